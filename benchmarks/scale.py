@@ -19,9 +19,9 @@ from pathlib import Path
 import yaml
 
 from mathbench_tasks.harness.config import load_config
-from mathbench_tasks.pipeline.shards import Shard
+from mathbench_tasks.responses.shards import Shard
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.generations import Response
+from mathbench_tasks.runs.responses import Response
 
 SAMPLES, SHARDS = 8, 3
 READ_ONCE = (
@@ -54,7 +54,7 @@ def write_run(folder: Path, problems: int, size: int) -> None:
     (job,) = config.jobs()
     run, record = RunFolder(folder / "run"), job.record(config.generation(job.suite), shards=SHARDS)
     run.register(job.task, record, job.problems)
-    chance, saved = random.Random(0), run.generations(job.task, record.generation)
+    chance, saved = random.Random(0), run.responses(job.task, record.generation)
     for number in range(1, SHARDS + 1):
         share = Shard(number, SHARDS).of(job.problems)
         saved.add_all((p, sample, response(chance, int(p.id), size)) for p in share for sample in range(SAMPLES))

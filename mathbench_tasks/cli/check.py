@@ -21,7 +21,7 @@ def check(file: Path, form: str) -> None:
     multiple-choice question whose gold is a letter.
     """
     from mathbench_tasks.answers import Outcome
-    from mathbench_tasks.pipeline.checking import check_file
+    from mathbench_tasks.cli.checking import check_file
 
     verdicts = check_file(file)
     found = Counter(verdict.outcome for verdict in verdicts)

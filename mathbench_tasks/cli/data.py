@@ -31,7 +31,7 @@ def data(tasks: tuple[str, ...], folder: Path | None, prompts: bool, form: str) 
     Copy the folder to a machine without internet and set MATHBENCH_DATA_DIR to it. TASKS are task or group names;
     the default is all of them.
     """
-    from mathbench_tasks.pipeline.prefetch import prefetch
+    from mathbench_tasks.cli.prefetch import prefetch
 
     files = list(prefetch(tasks or ("*",), folder, prompts=prompts))
     if form == "json":

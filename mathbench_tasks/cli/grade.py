@@ -22,8 +22,8 @@ def grade(run: Path | None, config_file: Path | None, max_cost: str | None, shar
     Only judgments that are not stored yet are paid for. Without RUN, the config's `responses` or `run_dir` is graded;
     with neither, imo_gradingbench and advancedmath_verifier run with each configured judge as the grader.
     """
+    from mathbench_tasks.grading.regrade import grade_config, merge_shards, regrade
     from mathbench_tasks.harness.config import load_config
-    from mathbench_tasks.pipeline.regrade import grade_config, merge_shards, regrade
 
     config = load_config(config_file) if config_file else None
     overrides: dict[str, Any] = {} if max_cost is None else {"max_cost": None if max_cost == "none" else max_cost}

@@ -17,12 +17,12 @@ def plan(config_file: Path, form: str) -> None:
     Options, data and keys are checked. No model is called and no run is written.
     """
     from mathbench_judges import total_cost
+    from mathbench_tasks.cli.estimates import JUDGE_REPLY_TOKENS, RESPONSE_TOKENS, estimate
     from mathbench_tasks.harness.config import load_config, require_known_tasks
-    from mathbench_tasks.pipeline.plan import JUDGE_REPLY_TOKENS, RESPONSE_TOKENS, make_plan
 
     config = load_config(config_file)
     require_known_tasks(config)
-    made = make_plan(config)
+    made = estimate(config)
     generations, calls = sum(task.generations for task in made.tasks), sum(judge.calls for judge in made.judges)
     realtime = total_cost([judge.cost_realtime for judge in made.judges])
     batch = total_cost([judge.cost_batch for judge in made.judges])

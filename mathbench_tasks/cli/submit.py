@@ -46,7 +46,7 @@ def submit(
     """
     from mathbench_tasks.cluster import slurm
     from mathbench_tasks.cluster.scripts import Stage
-    from mathbench_tasks.cluster.submission import Request, for_checkpoint, prepare, run_dir_of
+    from mathbench_tasks.cluster.submission import Resources, for_checkpoint, prepare, run_dir_of
     from mathbench_tasks.harness.config import load_config, require_known_tasks
 
     def stage(prefix: str, extra: str) -> Stage:
@@ -58,13 +58,13 @@ def submit(
         return Stage([*given["sbatch"], *named, *given[extra]], given["setup"])
 
     stages = stage("", "generate_sbatch"), stage("grade_", "grade_sbatch")
-    request = Request(given["shards"], *stages, given["launcher"], ping=given["ping"] and not dry_run)
+    resources = Resources(given["shards"], *stages, given["launcher"], ping=given["ping"] and not dry_run)
     configs = []
     for config in map(load_config, config_files):
         require_known_tasks(config)
         under = run_dir_of(config)
         configs += [for_checkpoint(config, name, under) for name in checkpoints] or [config]
-    submissions = [prepare(config, request) for config in configs]
+    submissions = [prepare(config, resources) for config in configs]
     if len({submission.run_dir for submission in submissions}) < len(submissions):
         raise click.UsageError("Each run needs a run_dir of its own.")
     scripts = {

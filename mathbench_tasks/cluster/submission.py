@@ -9,16 +9,16 @@ from typing import Any
 
 from mathbench_judges import Panel
 from mathbench_tasks.cluster.scripts import CONFIG, PYTHON, Script, Stage
+from mathbench_tasks.config.run_config import RunConfig
+from mathbench_tasks.config.settings import KEY
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.files import digest
+from mathbench_tasks.grading.graders import runs_judges_as_graders
+from mathbench_tasks.grading.grades import check_judges, check_panels, cost_cap
 from mathbench_tasks.paths import include_path
-from mathbench_tasks.pipeline.config import RunConfig
-from mathbench_tasks.pipeline.graders import runs_judges_as_graders
-from mathbench_tasks.pipeline.grading import check_judges, check_panels, cost_cap
-from mathbench_tasks.pipeline.progress import missing_samples
-from mathbench_tasks.pipeline.settings import KEY
-from mathbench_tasks.pipeline.shards import VARIABLE, Shard, shards_holding
 from mathbench_tasks.redaction import holds_secret
+from mathbench_tasks.responses.progress import missing_samples
+from mathbench_tasks.responses.shards import VARIABLE, Shard, shards_holding
 from mathbench_tasks.runs.folder import fresh_run_dir
 from mathbench_tasks.runs.logged import results_files
 
@@ -31,7 +31,7 @@ _NOT_FOR_JOBS = {
 
 
 @dataclass(frozen=True)
-class Request:
+class Resources:
     shards: int
     generate: Stage
     grade: Stage
@@ -68,7 +68,7 @@ def run_dir_of(config: RunConfig) -> Path:
     return suites[0].options.run_dir or fresh_run_dir()
 
 
-def prepare(config: RunConfig, request: Request) -> Submission:
+def prepare(config: RunConfig, resources: Resources) -> Submission:
     """Check everything that can be checked here, before any job waits in a queue."""
     run_dir = run_dir_of(config)
     if "\\" in str(run_dir):
@@ -77,26 +77,26 @@ def prepare(config: RunConfig, request: Request) -> Submission:
     if holds_secret(_job_config(config)):
         raise OptionError(f"{config.path} holds a key, which would be written into a script. Export it instead.")
     if runs_judges_as_graders(config):
-        return _compare_judges(config, run_dir, request)
+        return _compare_judges(config, run_dir, resources)
     suites = config.suites()
     if any(suite.options.responses for suite in suites):
         raise OptionError(f"{config.path} sets `responses`, so there is nothing to shard. Use `mathbench grade`.")
-    check_judges(suites, ping=request.ping)
+    check_judges(suites, ping=resources.ping)
     unfinished: set[Shard] = set()
-    for job in config.jobs():
-        missing = (problem.id for problem in missing_samples(job, config.generation(job.suite)))
-        unfinished |= shards_holding(missing, job.problems, request.shards)
+    for plan in config.plans():
+        missing = (problem.id for problem in missing_samples(plan, config.generation(plan.suite)))
+        unfinished |= shards_holding(missing, plan.problems, resources.shards)
     ours = _job_config(config) | {"tasks": [suite.task for suite in suites]}
-    lm_eval = f"{request.launcher or PYTHON} -m lm_eval run --config {CONFIG}"
-    first = _other_tasks(config, run_dir, request.generate, lm_eval)
+    lm_eval = f"{resources.launcher or PYTHON} -m lm_eval run --config {CONFIG}"
+    first = _other_tasks(config, run_dir, resources.generate, lm_eval)
     if unfinished:
-        command = f'{VARIABLE}="$SLURM_ARRAY_TASK_ID/{request.shards}" {lm_eval}'
+        command = f'{VARIABLE}="$SLURM_ARRAY_TASK_ID/{resources.shards}" {lm_eval}'
         numbers = sorted(shard.number for shard in unfinished)
         first.append(
-            Script("generate", "Generates one shard's missing responses.", request.generate, command, ours, numbers)
+            Script("generate", "Generates one shard's missing responses.", resources.generate, command, ours, numbers)
         )
-    merge = f"{_MATHBENCH} grade --config {CONFIG} --shards {request.shards}"
-    return Submission(run_dir, first, Script("grade", "Merges the shards and grades.", request.grade, merge, ours))
+    merge = f"{_MATHBENCH} grade --config {CONFIG} --shards {resources.shards}"
+    return Submission(run_dir, first, Script("grade", "Merges the shards and grades.", resources.grade, merge, ours))
 
 
 def _other_tasks(config: RunConfig, run_dir: Path, stage: Stage, lm_eval: str) -> list[Script]:
@@ -108,21 +108,21 @@ def _other_tasks(config: RunConfig, run_dir: Path, stage: Stage, lm_eval: str) -
     return [Script("other", "Runs the tasks that are not mathbench's.", stage, lm_eval, own)]
 
 
-def _compare_judges(config: RunConfig, run_dir: Path, request: Request) -> Submission:
+def _compare_judges(config: RunConfig, run_dir: Path, resources: Resources) -> Submission:
     suites = config.suites()
     judges = suites[0].options.judges
     if any(suite.options.judges != judges for suite in suites):
         raise OptionError(f"{config.path}: a comparison of judges needs the same judges for every task.")
-    check_panels([Panel(judges)], ping=request.ping, max_cost=cost_cap(suites))
+    check_panels([Panel(judges)], ping=resources.ping, max_cost=cost_cap(suites))
     command = f"{_MATHBENCH} grade --config {CONFIG}"
     first = []
     for number, judge in enumerate(judges, 1):
         alone = config.with_options({"judges": [judge.public()], "run_dir": str(run_dir / _folder_name(judge.label))})
         first.append(
-            Script(f"judge{number}", "Runs one judge as the grader.", request.generate, command, _job_config(alone))
+            Script(f"judge{number}", "Runs one judge as the grader.", resources.generate, command, _job_config(alone))
         )
     compare = f"{_MATHBENCH} judges {shlex.quote(str(run_dir))}"
-    return Submission(run_dir, first, Script("compare", "Compares the judges.", request.grade, compare))
+    return Submission(run_dir, first, Script("compare", "Compares the judges.", resources.grade, compare))
 
 
 def _job_config(config: RunConfig) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from lm_eval.api.model import CachingLM
 from lm_eval.defaults import DEFAULT_OTHER_SEED
 from lm_eval.utils import simple_parse_args_string
 
+from mathbench_tasks.config.settings import KEY
 from mathbench_tasks.errors import MathbenchError, OptionError
-from mathbench_tasks.pipeline.settings import KEY
 
 
 @dataclass(frozen=True)

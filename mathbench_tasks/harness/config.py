@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lm_eval.config.evaluate_config import EvaluatorConfig
 
+from mathbench_tasks.config.run_config import RunConfig
+from mathbench_tasks.config.settings import options_for
 from mathbench_tasks.errors import OptionError, suggest
-from mathbench_tasks.pipeline.config import RunConfig
-from mathbench_tasks.pipeline.settings import options_for
 
 _TORCH_SEED = 2
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from mathbench_tasks.harness.solvers.base import Draw, Solver
+from mathbench_tasks.harness.solvers.base import Solver
+from mathbench_tasks.responses.draws import Draw
 
 Save = Callable[[Draw, str], None]
 

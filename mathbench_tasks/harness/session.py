@@ -7,22 +7,23 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mathbench_tasks.config.identity import sampling_settings
+from mathbench_tasks.config.task_plan import Entry, TaskPlan
 from mathbench_tasks.errors import OptionError
+from mathbench_tasks.grading.grades import check_judges, grade
 from mathbench_tasks.harness.caller import Caller
 from mathbench_tasks.harness.generation import generate
+from mathbench_tasks.harness.identity import model_of
 from mathbench_tasks.harness.ranks import ranks_of
 from mathbench_tasks.harness.solvers import solver_for
-from mathbench_tasks.harness.solvers.base import Draw, Question
 from mathbench_tasks.items import IMAGE_MARKER, Problem
-from mathbench_tasks.pipeline.grading import check_judges, grade
-from mathbench_tasks.pipeline.identity import sampling_settings
-from mathbench_tasks.pipeline.jobs import Entry, Job
-from mathbench_tasks.pipeline.replay import plan_replays
-from mathbench_tasks.pipeline.shards import VARIABLE, Shard
 from mathbench_tasks.redaction import redact
+from mathbench_tasks.responses.draws import Draw, Question
+from mathbench_tasks.responses.replay import plan_replays
+from mathbench_tasks.responses.shards import VARIABLE, Shard
 from mathbench_tasks.runs.folder import RunFolder, fresh_run_dir, new_ticket
-from mathbench_tasks.runs.generations import Generations, Response
-from mathbench_tasks.runs.records import Generation
+from mathbench_tasks.runs.records import GenerationSettings
+from mathbench_tasks.runs.responses import Response, ResponseStore
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 class Member:
     """A task, once the harness has said which problems it wants."""
 
-    job: Job
+    plan: TaskPlan
     gen_kwargs: Mapping[str, Any]
     render: Callable[[Problem], Any]
     """The prompt in the model's chat template."""
@@ -48,12 +49,12 @@ class Part:
     scoring: bool
     questions: Sequence[Question] = ()
 
-    def saved(self) -> Generations:
+    def saved(self) -> ResponseStore:
         """Reads every saved line. A folder that holds another model's run is an error."""
         self.folder.require_same(self.entry.task, self.entry.record.generation)
-        return self.folder.generations(self.entry.task, self.entry.record.generation)
+        return self.folder.responses(self.entry.task, self.entry.record.generation)
 
-    def missing(self, saved: Generations, questions: Sequence[Question]) -> list[Draw]:
+    def missing(self, saved: ResponseStore, questions: Sequence[Question]) -> list[Draw]:
         return [
             Draw(question, sample)
             for question in questions
@@ -77,18 +78,18 @@ class Session:
         if self.ranks.idle:
             return
         fresh = fresh_run_dir(self.ranks.leaders(new_ticket()))
-        replays = plan_replays([member.job for member in self.members])
+        replays = plan_replays([member.plan for member in self.members])
         for member in self.members:
-            job = member.job
-            if len(job.problems) < self.caller.lm.world_size:
-                raise OptionError(f"{job.task} has {len(job.problems)} problems, and each rank needs one.")
-            if self.shard and not job.suite.options.run_dir:
-                raise OptionError(f"{VARIABLE} is set, so {job.task} needs the run_dir that the shards share.")
-            folder = RunFolder(job.suite.options.run_dir or fresh)
-            replay = replays.get(job.task)
-            self.parts[job.task] = Part(folder, replay.entry, member.scoring) if replay else self._pose(member, folder)
+            plan = member.plan
+            if len(plan.problems) < self.caller.lm.world_size:
+                raise OptionError(f"{plan.task} has {len(plan.problems)} problems, and each rank needs one.")
+            if self.shard and not plan.suite.options.run_dir:
+                raise OptionError(f"{VARIABLE} is set, so {plan.task} needs the run_dir that the shards share.")
+            folder = RunFolder(plan.suite.options.run_dir or fresh)
+            replay = replays.get(plan.task)
+            self.parts[plan.task] = Part(folder, replay.entry, member.scoring) if replay else self._pose(member, folder)
         if self.ranks.rank == 0:
-            check_judges([member.job.suite for member in self.members if member.scoring], ping=True)
+            check_judges([member.plan.suite for member in self.members if member.scoring], ping=True)
             for task, part in self.parts.items():
                 if task not in replays:
                     # Refuses responses to other prompts before the manifest changes.
@@ -136,36 +137,36 @@ class Session:
         return f"shard{shard.number}of{shard.total}" if shard else "all"
 
     def _pose(self, member: Member, folder: RunFolder) -> Part:
-        job, solver, caller = member.job, self.solver, self.caller
+        plan, solver, caller = member.plan, self.solver, self.caller
         kwargs = sampling_settings(member.gen_kwargs)
-        notes = solver.check(job, kwargs)
+        notes = solver.check(plan, kwargs)
         limit = solver.image_limit()
-        positions = {problem.id: position for position, problem in enumerate(job.problems)}
+        positions = {problem.id: position for position, problem in enumerate(plan.problems)}
         questions = []
-        for problem in self.shard.of(job.problems) if self.shard else job.problems:
+        for problem in self.shard.of(plan.problems) if self.shard else plan.problems:
             shown = _within(problem, limit)
-            questions.append(solver.question(job.task, positions[problem.id], shown, member.render(shown), kwargs))
+            questions.append(solver.question(plan.task, positions[problem.id], shown, member.render(shown), kwargs))
         if any(question.kwargs["max_gen_toks"] < question.asked_budget for question in questions):
             notes.append(
                 f"max_gen_toks was cut from {kwargs['max_gen_toks']} to what fits beside each prompt in the model's "
                 f"context of {solver.lm.max_length} tokens (max_length, or max_model_len on vLLM)."
             )
         for note in notes if self.ranks.rank == 0 else ():
-            log.warning("%s: %s", job.task, note)
-        generation = Generation(
-            model=solver.model(job.suite.options.model_name),
+            log.warning("%s: %s", plan.task, note)
+        generation = GenerationSettings(
+            model=model_of(caller, plan.suite.options.model_name),
             kwargs=redact(kwargs),
-            image_limit=limit if any(len(problem.figures) > (limit or 0) for problem in job.problems) else None,
+            image_limit=limit if any(len(problem.figures) > (limit or 0) for problem in plan.problems) else None,
             chat_template=caller.chat_template,
             system_instruction=caller.system_instruction,
             seed=caller.seed,
         )
         opened = solver.opens_reasoning(questions[0].context) if questions else None
         shards = self.shard.total if self.shard else None
-        record = job.record(
+        record = plan.record(
             generation, notes=notes, open_reasoning=opened, reasoning_end=solver.reasoning_end, shards=shards
         )
-        return Part(folder, Entry(job.suite, record, job.problems), member.scoring, questions)
+        return Part(folder, Entry(plan.suite, record, plan.problems), member.scoring, questions)
 
     def _generate(self) -> None:
         live = {task: part for task, part in self.parts.items() if part.questions}

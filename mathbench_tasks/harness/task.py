@@ -12,14 +12,14 @@ from typing import Any, ClassVar
 from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 
+from mathbench_tasks.config.settings import check_metadata, options_for
+from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.harness.caller import find_caller, plain_errors
 from mathbench_tasks.harness.rescue import rescue
 from mathbench_tasks.harness.session import Member, Part, Session
 from mathbench_tasks.items import Grade, Problem
 from mathbench_tasks.logs import show_logs
-from mathbench_tasks.pipeline.jobs import Job
-from mathbench_tasks.pipeline.settings import check_metadata, options_for
 from mathbench_tasks.redaction import redact
 from mathbench_tasks.runs.logged import METADATA_KEY, LoggedRun
 from mathbench_tasks.runs.records import TaskSummary
@@ -47,8 +47,8 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
             if own["doc_to_text"] != "prompt" or own.keys() & {"description", "gen_prefix", "filter_list", "repeats"}:
                 raise OptionError(f"{own['task']}: change the prompt and the repeats with `prompts` and `samples`.")
             options = options_for(own["task"], self._given_metadata)
-            self._whole = Job.load(config["suite"](own["task"], options, own.get("dataset_name")))
-        self._job = self._whole
+            self._whole = TaskPlan.load(config["suite"](own["task"], options, own.get("dataset_name")))
+        self._plan = self._whole
         self._positions: Sequence[int] = range(len(self._whole.problems))
         self._session: Session | None = None
         self._scoring = True
@@ -87,21 +87,21 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
 
         with plain_errors():
             self._positions = self._whole.positions(limit, samples)
-            self._job = self._whole.narrowed(limit, samples)
+            self._plan = self._whole.narrowed(limit, samples)
             self._instances: list[Instance] = []
             if (caller := find_caller()) is None:  # someone is looking at the prompts
                 self._session = None
-                for index, problem in enumerate(self._job.problems):
-                    self._instances += self._instances_of(index, render(problem), self._job.samples)
+                for index, problem in enumerate(self._plan.problems):
+                    self._instances += self._instances_of(index, render(problem), self._plan.samples)
                 return
             ours = [task for task in caller.tasks.values() if isinstance(task, MathbenchTask)]
             session = self._session = Session(caller) if self is ours[0] else ours[0]._require_session()
             self._scoring = self._scoring and session.shard is None
-            session.members.append(Member(self._job, self.config.generation_kwargs, render, self._scoring))
+            session.members.append(Member(self._plan, self.config.generation_kwargs, render, self._scoring))
             if self is ours[0]:
                 check_metadata(self._given_metadata, caller.tasks)
             if caller.write_out:
-                log.info("%s, first prompt:\n%s", self.task_name, self._job.problems[0].prompt)
+                log.info("%s, first prompt:\n%s", self.task_name, self._plan.problems[0].prompt)
             if self is ours[-1]:
                 session.prepare()
 
@@ -138,7 +138,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         if summary:
             self._listed, self._errors = self._metrics_to_list(summary), summary.stderr
         scored = folder.scored(task) if summary else None
-        saved = folder.generations(task, record.generation)
+        saved = folder.responses(task, record.generation)
         contexts = {question.position: question.context for question in part.questions}
         self._instances = []
         for index, problem in enumerate(part.entry.problems):
@@ -155,7 +155,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         return [Instance("generate_until", doc, arguments, idx, (self.task_name, index, 1)) for idx in range(samples)]
 
     def _metrics_to_list(self, summary: TaskSummary) -> dict[str, Metric]:
-        suite = self._job.suite
+        suite = self._plan.suite
         listed = {name: suite.metric(name) for name in summary.metrics if suite.lists(name)}
         widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
         return listed | {name: suite.metric(name) for name in widest}

@@ -6,12 +6,12 @@ from functools import cached_property
 from statistics import fmean
 
 from mathbench_judges import total_cost
+from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.errors import RunError, some
+from mathbench_tasks.grading.summary import UNREADABLE, confusion_of
 from mathbench_tasks.items import Grade, Scored, Status
 from mathbench_tasks.metrics.intervals import mean_interval
 from mathbench_tasks.options import Options
-from mathbench_tasks.pipeline.catalog import recorded_suite
-from mathbench_tasks.pipeline.summary import UNREADABLE, confusion_of
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table
 from mathbench_tasks.report.scoring import Graded, Score, why_no_score
 from mathbench_tasks.runs.records import FORMAT

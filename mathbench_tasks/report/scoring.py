@@ -6,11 +6,11 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
 
+from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.items import Scored
 from mathbench_tasks.metrics import corpus
 from mathbench_tasks.metrics.intervals import Estimate, mean_interval, ratio_interval
 from mathbench_tasks.metrics.scores import balanced_accuracy, balanced_f1, macro_f1, ratio
-from mathbench_tasks.pipeline.catalog import recorded_suite
 from mathbench_tasks.runs.records import TaskSummary
 from mathbench_tasks.runs.run import TaskRun
 from mathbench_tasks.suites.common.measures import Metric, Shares

@@ -16,11 +16,10 @@ from typing import Any, TypeVar
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.files import locked, replacing, write_json, write_jsonl
 from mathbench_tasks.items import Grade, Problem, Scored
-from mathbench_tasks.runs.generations import Generations
 from mathbench_tasks.runs.records import (
     FORMAT,
     REPLAYED,
-    Generation,
+    GenerationSettings,
     Manifest,
     PoolSummary,
     Record,
@@ -28,6 +27,7 @@ from mathbench_tasks.runs.records import (
     TaskRecord,
     TaskSummary,
 )
+from mathbench_tasks.runs.responses import ResponseStore
 
 MANIFEST = "manifest.json"
 _LIBRARIES = ("mathbench-tasks", "lm_eval", "mpmath", "transformers", "torch", "vllm", "openai", "google-genai")
@@ -81,10 +81,10 @@ class RunFolder:
             raise RunError(f"{self._file('grades', task)} is cut short. `mathbench grade` writes it again.")
         return list(map(Scored, problems, grades))
 
-    def generations(self, task: str, generation: Generation) -> Generations:
-        return Generations(self.path / "generations" / task, generation.fingerprint)
+    def responses(self, task: str, generation: GenerationSettings) -> ResponseStore:
+        return ResponseStore(self.path / "generations" / task, generation.fingerprint)
 
-    def require_same(self, task: str, generation: Generation) -> None:
+    def require_same(self, task: str, generation: GenerationSettings) -> None:
         """Refuse to mix what is here with another model's responses, or with ones drawn differently."""
         for name, saved in self.manifest().tasks.items():
             old = saved.generation

@@ -10,8 +10,8 @@ from typing import Any
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Grade, Problem, Scored
 from mathbench_tasks.runs.folder import require_format
-from mathbench_tasks.runs.generations import Response
 from mathbench_tasks.runs.records import FORMAT, Record, TaskRecord, TaskSummary
+from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.runs.run import StockTask, TaskRun
 
 METADATA_KEY = "mathbench_run"

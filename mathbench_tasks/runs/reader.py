@@ -9,9 +9,9 @@ from pathlib import Path
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Problem
 from mathbench_tasks.runs.folder import MANIFEST, RunFolder
-from mathbench_tasks.runs.generations import Response
 from mathbench_tasks.runs.logged import LoggedRun, ResultsFile, read_samples, results_files
 from mathbench_tasks.runs.records import REPLAYED, TaskRecord, TaskSummary
+from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.runs.run import Run, StockTask, TaskRun
 
 
@@ -50,7 +50,7 @@ def _folder_run(folder: RunFolder) -> Run:
 
 
 def _folder_task(folder: RunFolder, name: str, record: TaskRecord, summary: TaskSummary | None) -> TaskRun:
-    saved = cache(lambda: folder.generations(name, record.generation))
+    saved = cache(lambda: folder.responses(name, record.generation))
 
     def response(problem: Problem, sample: int) -> Response | None:
         return saved().get(problem.id, sample) if saved().has(problem, sample) else None

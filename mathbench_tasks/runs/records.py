@@ -35,7 +35,7 @@ class Model(Record):
             yield "the model's weights have changed"
 
 
-class Generation(Record):
+class GenerationSettings(Record):
     """Everything but the prompt that decides what a response is a draw from."""
 
     model: Model
@@ -52,7 +52,7 @@ class Generation(Record):
         settings = [self.kwargs, self.chat_template, self.system_instruction, self.seed, self.image_limit]
         return digest([model.kind, model.args, model.weights, *settings])[:16]
 
-    def differences(self, other: "Generation") -> Iterator[str]:
+    def differences(self, other: "GenerationSettings") -> Iterator[str]:
         yield from self.model.differences(other.model)
         yield from _differences("", self.kwargs, other.kwargs)
         flags = {"chat_template", "system_instruction", "seed", "image_limit"}
@@ -85,7 +85,7 @@ class TaskRecord(Record):
 
     suite: str
     subset: str | None = None
-    generation: Generation
+    generation: GenerationSettings
     prompt: PromptRecord
     data: DataRecord
     problems: int

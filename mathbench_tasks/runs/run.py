@@ -9,8 +9,8 @@ from typing import Any
 from mathbench_judges import ReplyStore
 from mathbench_tasks.items import Problem, Scored
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.generations import Response
 from mathbench_tasks.runs.records import TaskRecord, TaskSummary
+from mathbench_tasks.runs.responses import Response
 
 
 @dataclass(frozen=True)

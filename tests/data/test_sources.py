@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from mathbench_tasks.cli.prefetch import prefetch
 from mathbench_tasks.data.figures import picture
 from mathbench_tasks.data.sources import GitHubFile
 from mathbench_tasks.errors import DataError
 from mathbench_tasks.options import Options
-from mathbench_tasks.pipeline.prefetch import prefetch
 from mathbench_tasks.suites.answerbench import AnswerBench
 from mathbench_tasks.suites.gpqa import GpqaDiamond
 from mathbench_tasks.suites.olympiadbench import OpenEnded

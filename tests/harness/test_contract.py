@@ -8,7 +8,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.openai_completions import LocalChatCompletion
 from lm_eval.tasks import TaskManager
 
-from mathbench_tasks.pipeline.catalog import catalog
+from mathbench_tasks.config.catalog import catalog
 from tests.support.running import INCLUDE, Scripted, evaluate, stock_task
 
 

@@ -4,8 +4,8 @@ import statistics
 import pytest
 from lm_eval.tasks import TaskManager
 
+from mathbench_tasks.config.settings import options_for
 from mathbench_tasks.errors import NoScoreError, OptionError
-from mathbench_tasks.pipeline.settings import options_for
 from tests.support.running import (
     INCLUDE,
     SAMPLE,

@@ -8,11 +8,12 @@ from typing import Any
 
 from lm_eval.utils import warning_once
 
+from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.data.figures import encoded
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.harness.solvers.base import Draw, Question, Solver, with_common_budget
+from mathbench_tasks.harness.solvers.base import Solver, with_common_budget
 from mathbench_tasks.items import IMAGE_MARKER, Figure, Problem
-from mathbench_tasks.pipeline.jobs import Job
+from mathbench_tasks.responses.draws import Draw, Question
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +27,12 @@ class ApiSolver(Solver):
     def image_limit(self) -> int | None:
         return 0
 
-    def check(self, job: Job, kwargs: Mapping[str, Any]) -> list[str]:
+    def check(self, plan: TaskPlan, kwargs: Mapping[str, Any]) -> list[str]:
         budget = kwargs["max_gen_toks"]
         if (needed := budget // _SLOW_TOKENS_A_SECOND) > self.lm.timeout:
             advice = f"Add timeout={needed} to --model_args."
             warning_once(log, f"A reply of {budget} tokens may outlast the timeout of {self.lm.timeout} s. {advice}")
-        return super().check(job, kwargs)
+        return super().check(plan, kwargs)
 
     def prompt_tokens(self, context: Any, problem: Problem) -> int | None:
         """The harness cuts only the prompts that it tokenises. Otherwise the server refuses what does not fit."""
@@ -65,7 +66,7 @@ class ChatSolver(CompletionsSolver):
         limit = self.caller.args.get("max_images")
         return None if limit is None else int(limit)
 
-    def check(self, job: Job, kwargs: Mapping[str, Any]) -> list[str]:
+    def check(self, plan: TaskPlan, kwargs: Mapping[str, Any]) -> list[str]:
         if not self.caller.chat_template:
             raise OptionError("A chat API takes messages: add --apply_chat_template.")
         forces = "OpenAIChatCompletion" in (ancestor.__name__ for ancestor in type(self.lm).__mro__)
@@ -74,7 +75,7 @@ class ChatSolver(CompletionsSolver):
                 f"openai-chat-completions sends temperature 1 to a model named {self.lm.model}, not "
                 f"{kwargs['temperature']}. Use temperature=1, or --model local-chat-completions with its base_url."
             )
-        return super().check(job, kwargs)
+        return super().check(plan, kwargs)
 
     def context(self, question: Question) -> Any:
         figures = question.problem.figures

@@ -5,46 +5,20 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from lm_eval.api.instance import Instance
 
+from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.data.figures import picture
 from mathbench_tasks.errors import OptionError, some
 from mathbench_tasks.files import digest
 from mathbench_tasks.harness.caller import Caller
 from mathbench_tasks.items import Problem
-from mathbench_tasks.pipeline.identity import describe_model
-from mathbench_tasks.pipeline.jobs import Job
-from mathbench_tasks.runs.records import Model
+from mathbench_tasks.responses.draws import Draw, Question
 
 _OPEN_REASONING = re.compile(r"<think>\s*\Z")
 _LEAST_ROOM = 16
-_NAMING_ATTRIBUTES = ("pretrained", "model", "base_url", "revision", "peft", "delta", "lora_local_path")
-
-
-@dataclass(frozen=True)
-class Question:
-    """A problem as this model is asked it."""
-
-    task: str
-    position: int
-    problem: Problem
-    context: Any
-    kwargs: Mapping[str, Any]
-    """With a `max_gen_toks` that fits beside the prompt."""
-    asked_budget: int
-
-
-@dataclass(frozen=True)
-class Draw:
-    question: Question
-    sample: int
-
-    @property
-    def name(self) -> tuple[str, str, int]:
-        return self.question.task, self.question.problem.id, self.sample
 
 
 class Solver:
@@ -59,17 +33,6 @@ class Solver:
 
     # Before anything is generated
 
-    def model(self, name: str | None) -> Model:
-        caller = self.caller
-        if caller.kind:
-            return describe_model(caller.kind, caller.args, name, self.weights())
-        described = dict(getattr(self.lm, "model_args", None) or {})
-        described |= {key: value for key in _NAMING_ATTRIBUTES if isinstance(value := vars(self.lm).get(key), str)}
-        return describe_model(type(self.lm).__name__, described, name, self.weights())
-
-    def weights(self) -> str | None:
-        return None
-
     @property
     def reasoning_end(self) -> str | None:
         end = getattr(self.lm, "think_end_token", None)
@@ -81,13 +44,13 @@ class Solver:
             return None
         return _OPEN_REASONING.search(context[-100:]) is not None
 
-    def check(self, job: Job, kwargs: Mapping[str, Any]) -> list[str]:
+    def check(self, plan: TaskPlan, kwargs: Mapping[str, Any]) -> list[str]:
         """Refuse what would give a wrong score. Returns notes that belong beside the score."""
-        notes = self._check_images(job)
+        notes = self._check_images(plan)
         if not self.caller.chat_template:
             notes.append("No chat template was applied. An instruct model needs --apply_chat_template.")
-        if job.samples > 1 and not kwargs["do_sample"]:
-            notes.append(f"Decoding is greedy, so the {job.samples} samples of a problem are copies, not draws.")
+        if plan.samples > 1 and not kwargs["do_sample"]:
+            notes.append(f"Decoding is greedy, so the {plan.samples} samples of a problem are copies, not draws.")
         if kwargs.get("until"):
             notes.append(f"Generation stops at {kwargs['until']!r}, which can cut a solution short.")
         return notes
@@ -96,17 +59,17 @@ class Solver:
         """How many images a request may hold. None for any number."""
         return getattr(self.lm, "max_images", None) if getattr(self.lm, "MULTIMODAL", False) else 0
 
-    def _check_images(self, job: Job) -> list[str]:
+    def _check_images(self, plan: TaskPlan) -> list[str]:
         limit = self.image_limit()
-        affected = [problem.id for problem in job.problems if limit is not None and len(problem.figures) > limit]
+        affected = [problem.id for problem in plan.problems if limit is not None and len(problem.figures) > limit]
         if not affected:
             return []
         takes = f"takes at most {limit} (max_images)" if limit else "takes no images"
-        fault = f"{len(affected)} of {len(job.problems)} problems have more images than the model, which {takes}"
-        if job.suite.options.drop_images:
+        fault = f"{len(affected)} of {len(plan.problems)} problems have more images than the model, which {takes}"
+        if plan.suite.options.drop_images:
             return [f"{fault}; it was asked without the rest."]
         raise OptionError(
-            f"{job.task}: {fault}: {some(affected)}. Use --model hf-multimodal, vllm-vlm or a chat API with "
+            f"{plan.task}: {fault}: {some(affected)}. Use --model hf-multimodal, vllm-vlm or a chat API with "
             "max_images=9, or run --tasks olympiadbench_text, or set the option drop_images to score it flagged."
         )
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from lm_eval.models.utils import resize_image
 
+from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.data.figures import picture
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.files import digest
-from mathbench_tasks.harness.solvers.base import Draw, Solver, with_common_budget
+from mathbench_tasks.harness.solvers.base import Solver, with_common_budget
 from mathbench_tasks.items import Problem
-from mathbench_tasks.pipeline.jobs import Job
+from mathbench_tasks.responses.draws import Draw
 
 _REASONING_MARKERS = ("</think>", "<|channel|>")
 
@@ -22,19 +22,12 @@ def _pictures(lm: Any, problem: Problem) -> list[Any]:
 
 
 class HfSolver(Solver):
-    def weights(self) -> str | None:
-        if isinstance(self.lm.pretrained, str):
-            return getattr(self.lm.config, "_commit_hash", None)
-        # A model handed over in memory, as a training loop does, keeps its name while its weights change.
-        tensors = (weight.detach().flatten() for weight in self.lm.model.parameters() if not weight.is_meta)
-        return digest([tensor[:: max(1, len(tensor) // 16)].float().tolist() for tensor in tensors])[:16]
-
     @property
     def reasoning_end(self) -> str | None:
         end = getattr(self.lm, "think_end_token", None)
         return str(self.lm.tokenizer.decode([end])) if isinstance(end, int) else end or None
 
-    def check(self, job: Job, kwargs: Mapping[str, Any]) -> list[str]:
+    def check(self, plan: TaskPlan, kwargs: Mapping[str, Any]) -> list[str]:
         tokenizer = self.lm.tokenizer
         used = [marker for marker in _REASONING_MARKERS if marker in str(tokenizer.chat_template)]
         for marker in filter(None, [*used, self.reasoning_end]):
@@ -43,7 +36,7 @@ class HfSolver(Solver):
                     f"--model hf drops this model's special token {marker} from replies, so cut-off reasoning would "
                     "pass for an answer. Use --model vllm, or serve the model and use --model local-chat-completions."
                 )
-        return super().check(job, kwargs)
+        return super().check(plan, kwargs)
 
     def prompt_tokens(self, context: Any, problem: Problem) -> int | None:
         if problem.figures:

@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Any
 
 from mathbench_tasks.answers import final_text
+from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.items import Grade, Problem, Scored, Status
-from mathbench_tasks.pipeline.catalog import recorded_suite
 from mathbench_tasks.report.html.mathematics import Passage, Typesetter
 from mathbench_tasks.runs.run import Run, TaskRun
 

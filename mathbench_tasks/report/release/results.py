@@ -8,10 +8,10 @@ from typing import Any
 
 from mathbench_tasks.answers import same_answer
 from mathbench_tasks.errors import some
+from mathbench_tasks.grading.summary import places_by_tag
 from mathbench_tasks.metrics.correction import CorrectionError
 from mathbench_tasks.metrics.intervals import mean_interval
 from mathbench_tasks.metrics.voting import majority_score
-from mathbench_tasks.pipeline.summary import places_by_tag
 from mathbench_tasks.report import calibration, stock
 from mathbench_tasks.report.graders import Confusion, Grader
 from mathbench_tasks.report.release import protocol

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.data.sources import PackagedFile, Source, data_dir
 from mathbench_tasks.errors import DataError, OptionError, suggest
 from mathbench_tasks.options import Options
-from mathbench_tasks.pipeline.catalog import catalog
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mathbench_tasks.answers import final_text
+from mathbench_tasks.config.task_plan import Entry
 from mathbench_tasks.errors import NoScoreError, some
 from mathbench_tasks.items import Problem, Status
-from mathbench_tasks.pipeline.jobs import Entry
-from mathbench_tasks.pipeline.shards import shards_holding
+from mathbench_tasks.responses.shards import shards_holding
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.generations import Response
+from mathbench_tasks.runs.responses import Response
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +24,12 @@ class Blank:
     reason: str
 
 
-class Replies:
+class FinalTexts:
     """One task's responses, all present."""
 
     def __init__(self, folder: RunFolder, entry: Entry) -> None:
         self.entry = entry
-        self._saved = folder.generations(entry.task, entry.record.generation)
+        self._saved = folder.responses(entry.task, entry.record.generation)
         self._require_all(folder)
         self.notes: list[str] = []
         self.total = self.empty = self._only_closed = self._untagged = 0
@@ -105,7 +105,7 @@ class Replies:
         log.warning("%s: %s", self.entry.task, note)
 
 
-def require_some_text(tasks: Sequence[Replies]) -> None:
+def require_some_text(tasks: Sequence[FinalTexts]) -> None:
     """All replies empty is a broken server, not a score of 0. A tiny task among healthy ones may be chance."""
     silent = [task for task in tasks if task.empty == task.total]
     for task in silent:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from mathbench_tasks.pipeline.catalog import Catalog, catalog
-from mathbench_tasks.pipeline.identity import describe_model, sampling_settings
-from mathbench_tasks.pipeline.jobs import Job
-from mathbench_tasks.pipeline.settings import KEY, check_metadata, options_for
+from mathbench_tasks.config.catalog import Catalog, catalog
+from mathbench_tasks.config.identity import describe_model, sampling_settings
+from mathbench_tasks.config.settings import KEY, check_metadata, options_for
+from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.redaction import redact
-from mathbench_tasks.runs.records import Generation
+from mathbench_tasks.runs.records import GenerationSettings
 from mathbench_tasks.suites.common.suite import Suite
 
 
@@ -59,13 +59,13 @@ class RunConfig:
         check_metadata(self.metadata, names)
         return [self.catalog.suite(name, options_for(name, self.metadata)) for name in names]
 
-    def jobs(self) -> list[Job]:
-        return [Job.load(suite).narrowed(self.limit, self.samples.get(suite.task)) for suite in self.suites()]
+    def plans(self) -> list[TaskPlan]:
+        return [TaskPlan.load(suite).narrowed(self.limit, self.samples.get(suite.task)) for suite in self.suites()]
 
-    def generation(self, suite: Suite) -> Generation:
+    def generation(self, suite: Suite) -> GenerationSettings:
         """What `lm_eval` would record, as far as it is known without loading the model."""
         kwargs = sampling_settings({**self.catalog.tasks[suite.task]["generation_kwargs"], **self.gen_kwargs})
-        return Generation(
+        return GenerationSettings(
             model=describe_model(self.model, self.model_args, suite.options.model_name),
             kwargs=redact(kwargs),
             chat_template=self.chat_template,

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from mathbench_judges import JudgeConfig, Panel, estimate_tokens, price
+from mathbench_tasks.config.run_config import RunConfig
+from mathbench_tasks.config.task_plan import TaskPlan
+from mathbench_tasks.grading.graders import repeats_of, runs_judges_as_graders
+from mathbench_tasks.grading.grades import check_judges, check_panels, cost_cap
 from mathbench_tasks.items import Problem
 from mathbench_tasks.options import Grader
-from mathbench_tasks.pipeline.config import RunConfig
-from mathbench_tasks.pipeline.graders import repeats_of, runs_judges_as_graders
-from mathbench_tasks.pipeline.grading import check_judges, check_panels, cost_cap
-from mathbench_tasks.pipeline.jobs import Job
-from mathbench_tasks.pipeline.progress import missing_samples
-from mathbench_tasks.pipeline.replay import plan_replays
+from mathbench_tasks.responses.progress import missing_samples
+from mathbench_tasks.responses.replay import plan_replays
 from mathbench_tasks.suites.common.suite import Judging
 
 # Nothing is generated yet, so these stand in for real lengths. The plan prints them.
@@ -22,7 +22,7 @@ IMAGE_TOKENS = 1000
 
 
 @dataclass(frozen=True)
-class JudgePlan:
+class JudgeEstimate:
     judge: str
     mode: str
     calls: int
@@ -35,7 +35,7 @@ class JudgePlan:
 
 
 @dataclass(frozen=True)
-class TaskPlan:
+class TaskEstimate:
     task: str
     problems: int
     samples: int
@@ -43,21 +43,21 @@ class TaskPlan:
     """Still to be made: saved and replayed responses are not counted."""
     prompt_tokens: int
     max_output_tokens: int
-    judges: list[JudgePlan]
+    judges: list[JudgeEstimate]
 
 
 @dataclass(frozen=True)
-class Plan:
-    tasks: list[TaskPlan]
+class Estimates:
+    tasks: list[TaskEstimate]
     warnings: list[str]
     other_tasks: list[str]
 
     @property
-    def judges(self) -> list[JudgePlan]:
+    def judges(self) -> list[JudgeEstimate]:
         return [judge for task in self.tasks for judge in task.judges]
 
 
-def make_plan(config: RunConfig) -> Plan:
+def estimate(config: RunConfig) -> Estimates:
     suites = config.suites()
     as_graders = runs_judges_as_graders(config)
     judging = not config.written.get("predict_only")
@@ -67,51 +67,53 @@ def make_plan(config: RunConfig) -> Plan:
         warnings = check_panels(panels, ping=False, max_cost=cost_cap(suites))
     elif judging:
         warnings = check_judges(suites, ping=False)
-    jobs = config.jobs()
-    replays = plan_replays(jobs)
+    plans = config.plans()
+    replays = plan_replays(plans)
     tasks = []
-    for job in jobs:
+    for plan in plans:
         if as_graders:
-            tasks.append(_graders_plan(job))
+            tasks.append(_graders_estimate(plan))
             continue
-        replay = replays.get(job.task)
-        samples = replay.entry.record.samples if replay else job.samples
-        responses = sum(replay.entry.record.samples_of(p.id) if replay else samples for p in job.problems)
-        generation = config.generation(job.suite)
-        missing = [] if replay else missing_samples(job, generation)
+        replay = replays.get(plan.task)
+        samples = replay.entry.record.samples if replay else plan.samples
+        responses = sum(replay.entry.record.samples_of(p.id) if replay else samples for p in plan.problems)
+        generation = config.generation(plan.suite)
+        missing = [] if replay else missing_samples(plan, generation)
         prompt_tokens = sum(_tokens(problem.prompt, problem) for problem in missing)
         budget = len(missing) * generation.kwargs["max_gen_toks"]
-        judges = _panel_plan(job, responses) if judging else []
-        tasks.append(TaskPlan(job.task, len(job.problems), samples, len(missing), prompt_tokens, budget, judges))
-    return Plan(tasks, warnings, config.other_tasks)
+        judges = _panel_estimate(plan, responses) if judging else []
+        tasks.append(TaskEstimate(plan.task, len(plan.problems), samples, len(missing), prompt_tokens, budget, judges))
+    return Estimates(tasks, warnings, config.other_tasks)
 
 
 def _tokens(text: str, problem: Problem) -> int:
     return estimate_tokens(text) + IMAGE_TOKENS * len(problem.figures)
 
 
-def _panel_plan(job: Job, responses: int) -> list[JudgePlan]:
-    suite = job.suite
+def _panel_estimate(plan: TaskPlan, responses: int) -> list[JudgeEstimate]:
+    suite = plan.suite
     if not (panel := suite.panel):
         return []
-    prompts = [_tokens(suite.judge_prompt(p, suite.example_reply).text, p) + RESPONSE_TOKENS for p in job.problems]
+    prompts = [_tokens(suite.judge_prompt(p, suite.example_reply).text, p) + RESPONSE_TOKENS for p in plan.problems]
     at_most = panel.early_stop or suite.judging is Judging.OPTIONAL or suite.settings().get("grader") == Grader.CASCADE
-    return [_judge_plan(judge, responses * panel.judgments, prompts, at_most) for judge in panel.judges]
+    return [_judge_estimate(judge, responses * panel.judgments, prompts, at_most) for judge in panel.judges]
 
 
-def _graders_plan(job: Job) -> TaskPlan:
-    options = job.suite.options
+def _graders_estimate(plan: TaskPlan) -> TaskEstimate:
+    options = plan.suite.options
     repeats = repeats_of(options)
-    prompts = [estimate_tokens(problem.prompt) for problem in job.problems]
-    judges = [_judge_plan(judge, len(prompts) * repeats, prompts, at_most=False) for judge in options.judges]
-    return TaskPlan(job.task, len(prompts), repeats, 0, 0, 0, judges)
+    prompts = [estimate_tokens(problem.prompt) for problem in plan.problems]
+    judges = [_judge_estimate(judge, len(prompts) * repeats, prompts, at_most=False) for judge in options.judges]
+    return TaskEstimate(plan.task, len(prompts), repeats, 0, 0, 0, judges)
 
 
-def _judge_plan(judge: JudgeConfig, calls: int, prompts: Sequence[int], at_most: bool) -> JudgePlan:
+def _judge_estimate(judge: JudgeConfig, calls: int, prompts: Sequence[int], at_most: bool) -> JudgeEstimate:
     prompt, reply = round(fmean(prompts)), min(JUDGE_REPLY_TOKENS, judge.max_tokens or JUDGE_REPLY_TOKENS)
 
     def cost(batch: bool) -> float | None:
         each = price(judge, prompt, reply, batch=batch)
         return None if each is None else each * calls
 
-    return JudgePlan(judge.label, judge.mode, calls, at_most, prompt * calls, reply * calls, cost(False), cost(True))
+    return JudgeEstimate(
+        judge.label, judge.mode, calls, at_most, prompt * calls, reply * calls, cost(False), cost(True)
+    )

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.items import DataRecord, Problem
-from mathbench_tasks.runs.records import Generation, PromptRecord, TaskRecord
+from mathbench_tasks.runs.records import GenerationSettings, PromptRecord, TaskRecord
 from mathbench_tasks.suites.common.roles import Role
 from mathbench_tasks.suites.common.suite import Suite
 
 
 @dataclass(frozen=True)
-class Job:
+class TaskPlan:
     suite: Suite
     problems: Sequence[Problem]
     data: DataRecord
@@ -48,7 +48,7 @@ class Job:
     def narrowed(self, limit: float | None, indices: Sequence[int] | None) -> Self:
         return replace(self, problems=[self.problems[position] for position in self.positions(limit, indices)])
 
-    def record(self, generation: Generation, **more: Any) -> TaskRecord:
+    def record(self, generation: GenerationSettings, **more: Any) -> TaskRecord:
         suite = self.suite
         fields = {
             "suite": f"{type(suite).__module__}.{type(suite).__qualname__}",
@@ -63,7 +63,7 @@ class Job:
         return TaskRecord.model_validate(fields | more)
 
     def inherit(self, source: TaskRecord, **more: Any) -> TaskRecord:
-        """This job's record, for responses that were generated under `source`."""
+        """This plan's record, for responses that were generated under `source`."""
         inherited = source.model_dump(include={"open_reasoning", "reasoning_end", "notes", "usage"})
         return self.record(source.generation, **inherited, **more)
 

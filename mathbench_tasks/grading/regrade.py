@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mathbench_tasks.config.catalog import recorded_suite
+from mathbench_tasks.config.run_config import RunConfig
+from mathbench_tasks.config.settings import check_metadata, options_for
+from mathbench_tasks.config.task_plan import Entry, TaskPlan
 from mathbench_tasks.errors import NoScoreError, OptionError
+from mathbench_tasks.grading.graders import Enrolled, can_enrol, enrol, run_graders
+from mathbench_tasks.grading.grades import grade
 from mathbench_tasks.options import Options
-from mathbench_tasks.pipeline.catalog import recorded_suite
-from mathbench_tasks.pipeline.config import RunConfig
-from mathbench_tasks.pipeline.graders import Enrolled, can_enrol, enrol, run_graders
-from mathbench_tasks.pipeline.grading import grade
-from mathbench_tasks.pipeline.jobs import Entry, Job
-from mathbench_tasks.pipeline.progress import saved_record
-from mathbench_tasks.pipeline.replay import plan_replays, replay_of
-from mathbench_tasks.pipeline.settings import check_metadata, options_for
+from mathbench_tasks.responses.progress import saved_record
+from mathbench_tasks.responses.replay import plan_replays, replay_of
 from mathbench_tasks.runs.folder import RunFolder, fresh_run_dir
 from mathbench_tasks.runs.reader import open_runs, regrade_marker, regrading_folder
 from mathbench_tasks.runs.records import JUDGE
@@ -65,7 +65,7 @@ def grade_config(config: RunConfig, overrides: Mapping[str, Any]) -> list[RunFol
     if not suites:
         raise OptionError(f"{config.path} names none of our tasks. Add `tasks`, or give the RUN to grade.")
     if all(suite.options.responses for suite in suites):
-        return _grade_responses(config.jobs())
+        return _grade_responses(config.plans())
     homes = list(dict.fromkeys(suite.options.run_dir for suite in suites))
     if all(home and RunFolder(home).exists for home in homes):
         return [folder for home in filter(None, homes) for folder in regrade(home, config, overrides)]
@@ -75,7 +75,7 @@ def grade_config(config: RunConfig, overrides: Mapping[str, Any]) -> list[RunFol
             "Without these, only imo_gradingbench and advancedmath_verifier run, with each of `judges` as the grader."
         )
     root = RunFolder(homes[0] or fresh_run_dir())
-    enrolled = [member for job in config.jobs() for member in enrol(root, job)]
+    enrolled = [member for plan in config.plans() for member in enrol(root, plan)]
     run_graders(root, enrolled)
     return list(dict.fromkeys(folder for folder, _ in enrolled))
 
@@ -83,13 +83,13 @@ def grade_config(config: RunConfig, overrides: Mapping[str, Any]) -> list[RunFol
 def merge_shards(config: RunConfig, shards: int) -> list[RunFolder]:
     """Grade what the config asks for, all of which its `shards` jobs must have generated."""
     folders: dict[RunFolder, list[Entry]] = defaultdict(list)
-    for job in config.jobs():
-        if not (run_dir := job.suite.options.run_dir):
+    for plan in config.plans():
+        if not (run_dir := plan.suite.options.run_dir):
             raise OptionError(f"{config.path} sets no run_dir, so there are no shards to merge.")
         folder = RunFolder(run_dir)
-        if not (record := saved_record(job, config.generation(job.suite))):
-            raise NoScoreError(f"{run_dir} holds nothing of {job.task}: shard 1/{shards} and every other is missing.")
-        folders[folder].append(Entry(job.suite, job.inherit(record, shards=shards), job.problems))
+        if not (record := saved_record(plan, config.generation(plan.suite))):
+            raise NoScoreError(f"{run_dir} holds nothing of {plan.task}: shard 1/{shards} and every other is missing.")
+        folders[folder].append(Entry(plan.suite, plan.inherit(record, shards=shards), plan.problems))
     return _grade_all(folders)
 
 
@@ -99,10 +99,10 @@ def _grade_all(folders: Mapping[RunFolder, Sequence[Entry]]) -> list[RunFolder]:
     return list(folders)
 
 
-def _grade_responses(jobs: Sequence[Job]) -> list[RunFolder]:
+def _grade_responses(plans: Sequence[TaskPlan]) -> list[RunFolder]:
     fresh = fresh_run_dir()
     folders: dict[RunFolder, list[Entry]] = defaultdict(list)
-    for replay in plan_replays(jobs).values():
+    for replay in plan_replays(plans).values():
         folder = RunFolder(replay.entry.suite.options.run_dir or fresh)
         replay.save(folder)
         folders[folder].append(replay.entry)

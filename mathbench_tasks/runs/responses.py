@@ -31,7 +31,7 @@ class _Place(NamedTuple):
     prompt: str
 
 
-class Generations:
+class ResponseStore:
     """An index by problem and sample. Texts stay on disk until they are asked for."""
 
     def __init__(self, folder: Path, setup: str) -> None:

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from mathbench_judges import Case, Finish, JudgeConfig, Panel, Prompt, ReplyStore, pending
+from mathbench_tasks.config.run_config import RunConfig
+from mathbench_tasks.config.task_plan import Entry, TaskPlan
 from mathbench_tasks.files import digest
+from mathbench_tasks.grading.grades import ask_judges, check_panels, cost_cap, grade
+from mathbench_tasks.grading.summary import usage_of
 from mathbench_tasks.options import Options
-from mathbench_tasks.pipeline.config import RunConfig
-from mathbench_tasks.pipeline.grading import ask_judges, check_panels, cost_cap, grade
-from mathbench_tasks.pipeline.jobs import Entry, Job
-from mathbench_tasks.pipeline.summary import usage_of
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.generations import Response
-from mathbench_tasks.runs.records import JUDGE, Generation, Model
+from mathbench_tasks.runs.records import JUDGE, GenerationSettings, Model
+from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.suites.common.suite import Suite
 
 GRADERS = "graders"
@@ -37,22 +37,22 @@ def repeats_of(options: Options) -> int:
     return options.samples or options.judgments or 1
 
 
-def enrol(root: RunFolder, job: Job) -> list[Enrolled]:
+def enrol(root: RunFolder, plan: TaskPlan) -> list[Enrolled]:
     """One entry for each judge. None has judges of its own: a grader must not mark its own replies."""
-    options = job.suite.options
+    options = plan.suite.options
     repeats = repeats_of(options)
     given = options.given() | {"judges": [], "samples": repeats}
-    suite = type(job.suite)(job.task, Options.parse(given), job.suite.subset)
+    suite = type(plan.suite)(plan.task, Options.parse(given), plan.suite.subset)
     enrolled = []
     for judge in options.judges:
         model = Model(name=judge.label, kind=JUDGE, args=judge.identity(repeats))
-        record = job.record(
-            Generation(model=model), samples=repeats, options=given, judge=judge.public(), open_reasoning=False
+        record = plan.record(
+            GenerationSettings(model=model), samples=repeats, options=given, judge=judge.public(), open_reasoning=False
         )
         # Other settings or another prompt make another grader, and the old one's run is kept.
         variant = digest([model.args, record.prompt.sha256, suite.settings().get("references")])[:8]
         name = f"{re.sub(r'[^A-Za-z0-9._-]+', '_', judge.label)}-{variant}"
-        enrolled.append((RunFolder(root.path / GRADERS / name), Entry(suite, record, job.problems)))
+        enrolled.append((RunFolder(root.path / GRADERS / name), Entry(suite, record, plan.problems)))
     return enrolled
 
 
@@ -72,7 +72,7 @@ def run_graders(root: RunFolder, enrolled: Sequence[Enrolled]) -> None:
     replies = ReplyStore(root.verdicts)
     for folder, entry in enrolled:
         answered = [(problem, judgment) for problem in entry.problems for judgment in next(rulings).judgments]
-        saved = folder.generations(entry.task, entry.record.generation)
+        saved = folder.responses(entry.task, entry.record.generation)
         saved.add_all(
             (problem, reply.repeat, Response(replies.text(reply.key), reply.finish not in (Finish.STOP, Finish.EMPTY)))
             for problem, reply in answered

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from mathbench_tasks.config.task_plan import Entry, TaskPlan
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.tables import RESPONSES_LIMIT, read_table
 from mathbench_tasks.errors import DataError, RunError, some
 from mathbench_tasks.items import Problem
-from mathbench_tasks.pipeline.jobs import Entry, Job
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.generations import Response
 from mathbench_tasks.runs.reader import open_run
-from mathbench_tasks.runs.records import REPLAYED, Generation, Model
+from mathbench_tasks.runs.records import REPLAYED, GenerationSettings, Model
+from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.runs.run import Run, TaskRun
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Replay:
         """Copy the responses into the folder, which must not hold different ones."""
         task, record = self.entry.task, self.entry.record
         folder.require_same(task, record.generation)
-        saved = folder.generations(task, record.generation)
+        saved = folder.responses(task, record.generation)
         for problem, sample, response in self.responses() if len(saved) else ():
             if saved.has(problem, sample) and saved.get(problem.id, sample) != response:
                 raise RunError(f"{folder.path} already holds other responses to {problem.id}. Use a new run_dir.")
@@ -44,25 +44,25 @@ class Replay:
             folder.adopt_verdicts(self.verdicts)
 
 
-def plan_replays(jobs: Sequence[Job]) -> dict[str, Replay]:
-    """Check the responses of each job that has some. Tasks may share a file, so they are checked together."""
-    sharing: dict[Path, list[Job]] = defaultdict(list)
-    for job in jobs:
-        if path := job.suite.options.responses:
-            sharing[path].append(job)
+def plan_replays(plans: Sequence[TaskPlan]) -> dict[str, Replay]:
+    """Check the responses of each plan that has some. Tasks may share a file, so they are checked together."""
+    sharing: dict[Path, list[TaskPlan]] = defaultdict(list)
+    for plan in plans:
+        if path := plan.suite.options.responses:
+            sharing[path].append(plan)
     replays: dict[str, Replay] = {}
     for path, readers in sharing.items():
         if path.is_dir():
             run = open_run(path)
-            replays |= {job.task: _from_run(job, run) for job in readers}
+            replays |= {plan.task: _from_run(plan, run) for plan in readers}
         else:
-            counts = Counter((job.task, problem_id) for job, problem_id, _ in _file_rows(path, readers))
-            replays |= {job.task: _from_file(job, path, readers, counts) for job in readers}
+            counts = Counter((plan.task, problem_id) for plan, problem_id, _ in _file_rows(path, readers))
+            replays |= {plan.task: _from_file(plan, path, readers, counts) for plan in readers}
     return replays
 
 
-def _file_rows(path: Path, readers: Sequence[Job]) -> Iterator[tuple[Job, str, str]]:
-    id_columns = ("id", *(job.suite.schema.id_column for job in readers))
+def _file_rows(path: Path, readers: Sequence[TaskPlan]) -> Iterator[tuple[TaskPlan, str, str]]:
+    id_columns = ("id", *(plan.suite.schema.id_column for plan in readers))
     for row in read_table(path, (id_columns, _TEXT_COLUMNS), RESPONSES_LIMIT):
         if row.misshapen:
             raise row.error(row.misshapen)
@@ -71,21 +71,21 @@ def _file_rows(path: Path, readers: Sequence[Job]) -> Iterator[tuple[Job, str, s
         yield _owner(row, problem_id, readers), problem_id, text
 
 
-def _owner(row: Row, problem_id: str, readers: Sequence[Job]) -> Job:
-    owners = [job for job in readers if problem_id in job.known_ids]
+def _owner(row: Row, problem_id: str, readers: Sequence[TaskPlan]) -> TaskPlan:
+    owners = [plan for plan in readers if problem_id in plan.known_ids]
     if not owners:
-        raise row.error(f'unknown id "{problem_id}": it is not in the data of {some([job.task for job in readers])}')
+        raise row.error(f'unknown id "{problem_id}": it is not in the data of {some([plan.task for plan in readers])}')
     if len(owners) > 1:
-        tasks = " and ".join(job.task for job in owners)
+        tasks = " and ".join(plan.task for plan in owners)
         raise row.error(f'the id "{problem_id}" is in both {tasks}. Give each its own file, under `tasks`')
     return owners[0]
 
 
-def _from_file(job: Job, path: Path, readers: Sequence[Job], counts: Counter[tuple[str, str]]) -> Replay:
-    held = {problem.id: counts[job.task, problem.id] for problem in job.problems}
-    options = job.suite.options
+def _from_file(plan: TaskPlan, path: Path, readers: Sequence[TaskPlan], counts: Counter[tuple[str, str]]) -> Replay:
+    held = {problem.id: counts[plan.task, problem.id] for problem in plan.problems}
+    options = plan.suite.options
     if missing := [problem_id for problem_id, count in held.items() if not count]:
-        raise DataError(f"{path} has no response for {len(missing)} problems of {job.task}: {some(missing)}.")
+        raise DataError(f"{path} has no response for {len(missing)} problems of {plan.task}: {some(missing)}.")
     samples = options.samples or max(held.values())
     fewer = {problem_id: count for problem_id, count in held.items() if count < samples}
     notes = []
@@ -96,31 +96,31 @@ def _from_file(job: Job, path: Path, readers: Sequence[Job], counts: Counter[tup
         log.warning("%s: %s (%s)", path, notes[0], some(list(fewer)))
 
     def responses() -> Iterator[Sample]:
-        problems = {problem.id: problem for problem in job.problems}
+        problems = {problem.id: problem for problem in plan.problems}
         seen: Counter[str] = Counter()
         for owner, problem_id, text in _file_rows(path, readers):
-            if owner is job and problem_id in problems and seen[problem_id] < samples:
+            if owner is plan and problem_id in problems and seen[problem_id] < samples:
                 yield problems[problem_id], seen[problem_id], Response(text)
                 seen[problem_id] += 1
 
-    generation = Generation(model=Model(name=options.model_name or path.stem, kind=REPLAYED))
-    record = job.record(generation, samples=samples, fewer_samples=fewer, notes=notes)
-    return Replay(Entry(job.suite, record, job.problems), responses)
+    generation = GenerationSettings(model=Model(name=options.model_name or path.stem, kind=REPLAYED))
+    record = plan.record(generation, samples=samples, fewer_samples=fewer, notes=notes)
+    return Replay(Entry(plan.suite, record, plan.problems), responses)
 
 
-def _from_run(job: Job, run: Run) -> Replay:
-    if not (source := run.tasks.get(job.task)):
-        raise DataError(f"{run.path} holds no responses to {job.task}, only to {some(list(run.tasks))}.")
+def _from_run(plan: TaskPlan, run: Run) -> Replay:
+    if not (source := run.tasks.get(plan.task)):
+        raise DataError(f"{run.path} holds no responses to {plan.task}, only to {some(list(run.tasks))}.")
     asked = {problem.id: problem.prompt_digest for problem in source.problems}
-    if missing := [problem.id for problem in job.problems if problem.id not in asked]:
-        raise DataError(f"{run.path} has no response for {len(missing)} problems of {job.task}: {some(missing)}.")
-    if changed := [problem.id for problem in job.problems if problem.prompt_digest != asked[problem.id]]:
+    if missing := [problem.id for problem in plan.problems if problem.id not in asked]:
+        raise DataError(f"{run.path} has no response for {len(missing)} problems of {plan.task}: {some(missing)}.")
+    if changed := [problem.id for problem in plan.problems if problem.prompt_digest != asked[problem.id]]:
         raise DataError(
             f"{run.path} answers other prompts for {some(changed)}. Give the data, errata, seed and prompts options "
             "of that run, or regrade it with `mathbench grade`."
         )
-    held = {} if job.suite.options.samples else source.record.model_dump(include={"samples", "fewer_samples"})
-    return replay_of(source, Entry(job.suite, job.inherit(source.record, **held), job.problems))
+    held = {} if plan.suite.options.samples else source.record.model_dump(include={"samples", "fewer_samples"})
+    return replay_of(source, Entry(plan.suite, plan.inherit(source.record, **held), plan.problems))
 
 
 def replay_of(source: TaskRun, entry: Entry) -> Replay:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.errors import OptionError, suggest
 from mathbench_tasks.options import PROMPT_SETS, Options
-from mathbench_tasks.pipeline.catalog import catalog
 from mathbench_tasks.suites.common.roles import ROLES
 
 log = logging.getLogger(__name__)

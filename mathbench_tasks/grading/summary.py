@@ -7,9 +7,9 @@ from statistics import fmean, stdev
 from typing import Any
 
 from mathbench_judges import Judgment, Panel, aggregate, total_cost
+from mathbench_tasks.config.catalog import recorded_suite
+from mathbench_tasks.config.task_plan import prompt_record
 from mathbench_tasks.items import Scored, Vote
-from mathbench_tasks.pipeline.catalog import recorded_suite
-from mathbench_tasks.pipeline.jobs import prompt_record
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.records import Breakdowns, Grading, JudgeSummary, PoolSummary, Scores, TaskSummary, Usage
 from mathbench_tasks.suites.common.measures import Shares, mean_score

@@ -14,7 +14,7 @@ from mathbench_tasks.suites.common.final_answers import gold_of, tolerance_of
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckedRow:
     id: str
     outcome: Outcome
     extracted: str | None
@@ -22,7 +22,7 @@ class Verdict:
     timed_out: bool
 
 
-def check_file(path: Path) -> list[Verdict]:
+def check_file(path: Path) -> list[CheckedRow]:
     """The whole file is read once for faults before any answer is checked."""
 
     def rows() -> Iterator[Row]:
@@ -34,7 +34,7 @@ def check_file(path: Path) -> list[Verdict]:
     for number, row in enumerate(tqdm(rows(), "Checking", total, unit="row"), 1):
         found = _check_choice(row) if row.texts("choices") else next(checks)
         verdicts.append(
-            Verdict(row.label("id", str(number)), found.outcome, found.extracted, found.reason, found.timed_out)
+            CheckedRow(row.label("id", str(number)), found.outcome, found.extracted, found.reason, found.timed_out)
         )
     return verdicts
 

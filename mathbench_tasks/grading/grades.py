@@ -24,11 +24,11 @@ from mathbench_judges import (
     pending,
     preflight,
 )
+from mathbench_tasks.config.task_plan import Entry
 from mathbench_tasks.errors import NoScoreError, OptionError
+from mathbench_tasks.grading.final_texts import Blank, FinalTexts, require_some_text
+from mathbench_tasks.grading.summary import summarise, summarise_pools
 from mathbench_tasks.items import Grade, Problem, Route, Scored, Vote
-from mathbench_tasks.pipeline.jobs import Entry
-from mathbench_tasks.pipeline.replies import Blank, Replies, require_some_text
-from mathbench_tasks.pipeline.summary import summarise, summarise_pools
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.suites.common.suite import Judging, Suite
 
@@ -78,7 +78,7 @@ def grade(folder: RunFolder, entries: Sequence[Entry], *, judges_checked: bool =
     """Write each task's grades and summary into the folder, or raise and say why there is no score."""
     suites = [entry.suite for entry in entries]
     _require_judges(suites)
-    tasks = [Replies(folder, entry) for entry in entries]
+    tasks = [FinalTexts(folder, entry) for entry in entries]
     require_some_text(tasks)
     samples = [_read(replies) for replies in tasks]
     cases = [sample.case for task in samples for sample in task if sample.case]
@@ -113,7 +113,7 @@ def ask_judges(cases: Sequence[Case], verdicts: Path, max_cost: float | None, ru
         ) from None
 
 
-def _read(replies: Replies) -> list[_Sample]:
+def _read(replies: FinalTexts) -> list[_Sample]:
     """Each response's grade as far as it can be told without judges."""
     suite = replies.entry.suite
     samples: dict[tuple[str, int], _Sample] = {}
