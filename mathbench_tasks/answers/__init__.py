@@ -3,10 +3,11 @@
 from mathbench_tasks.answers.check import check_answer, check_answers, same_answer
 from mathbench_tasks.answers.choice import extract_choice
 from mathbench_tasks.answers.final_text import final_text
-from mathbench_tasks.answers.result import AnswerCase, AnswerCheck, Outcome
+from mathbench_tasks.answers.result import VERSION, AnswerCase, AnswerCheck, Outcome
 from mathbench_tasks.answers.tolerance import validate_tolerance
 
 __all__ = [
+    "VERSION",
     "AnswerCase",
     "AnswerCheck",
     "Outcome",

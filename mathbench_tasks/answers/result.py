@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from mathbench_tasks.answers.tolerance import Tolerance
 
+VERSION = 2
+"""Raised whenever a verdict changes. A run records it, so that scores of two checkers are never compared unawares."""
+
 
 class Outcome(StrEnum):
     """`correct` and `incorrect` are claims; `undecided` leaves the question to a judge."""

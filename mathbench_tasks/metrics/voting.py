@@ -1,25 +1,29 @@
 """The score of the answer that most of a problem's samples give."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
 
 def majority_score(answers: Sequence[tuple[str, float]], same: Callable[[str, str], bool]) -> float:
-    """From each answer and its score. A tie earns the mean of the tied answers, as a fair draw among them would.
+    """From each sample's answer and score. A tie earns the mean of the tied answers, as a fair draw among them would.
 
-    `same` may be slow, so it is asked only where its reply could change the result.
+    The vote never looks at the scores: an answer that a judge marked both ways keeps all its votes, and earns the
+    mean of its marks. `same` may be slow, so it is no longer asked once the result is settled.
     """
-    counts = Counter(answers).most_common()
-    if not counts:
-        return 0.0
-    (_, leading_score), leading_votes = counts[0]
-    if sum(votes for (_, score), votes in counts if score != leading_score) < leading_votes:
-        return leading_score
-    groups: Counter[tuple[str, float]] = Counter()
-    for (text, score), votes in counts:
-        # Two answers with different scores are not one answer, however alike they look.
-        known = (group for group in groups if group[1] == score and same(group[0], text))
-        groups[next(known, (text, score))] += votes
-    most = max(groups.values())
-    return fmean(score for (_, score), votes in groups.items() if votes == most)
+    waiting: dict[str, list[float]] = {}
+    for text, score in answers:
+        waiting.setdefault(text, []).append(score)
+    leaders: list[list[float]] = []
+    while waiting:
+        most = len(leaders[0]) if leaders else 0
+        left = [score for scores in waiting.values() for score in scores]
+        if len(left) < most:
+            break
+        if len(set(left)) == 1 and max(map(len, waiting.values())) > most:
+            return left[0]
+        # Right answers go first, which soon leaves only wrong ones, and it may not matter which of those wins.
+        first = max(waiting, key=lambda text: (max(waiting[text]), len(waiting[text])))
+        group = [score for text in list(waiting) if text == first or same(first, text) for score in waiting.pop(text)]
+        if len(group) >= most:
+            leaders = [*leaders, group] if len(group) == most else [group]
+    return fmean(map(fmean, leaders)) if leaders else 0.0

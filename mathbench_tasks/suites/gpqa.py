@@ -12,6 +12,7 @@ from mathbench_tasks.files import digest
 from mathbench_tasks.items import Grade, Problem, Status
 from mathbench_tasks.options import Options
 from mathbench_tasks.suites.common import roles
+from mathbench_tasks.suites.common.final_answers import majority
 from mathbench_tasks.suites.common.measures import Shares, mean_score, passes, rates
 from mathbench_tasks.suites.common.suite import Reading, Suite, as_hook
 
@@ -23,6 +24,7 @@ _ORDERS = list(permutations(OPTION_COLUMNS))
 
 
 class GpqaDiamond(Suite):
+    version = 2
     confidential = True
     schema = Schema("Record ID", ("Question", *OPTION_COLUMNS))
     source: Source = HubFile(
@@ -81,7 +83,7 @@ class GpqaDiamond(Suite):
 
     @staticmethod
     def measure(problem: Problem, grades: Sequence[Grade]) -> Shares:
-        return {"acc": mean_score(grades), **passes(grades), **rates(grades, Status.NO_ANSWER)}
+        return {"acc": mean_score(grades), **passes(grades), **majority(grades), **rates(grades, Status.NO_ANSWER)}
 
 
 process_results = as_hook(GpqaDiamond)

@@ -1,15 +1,25 @@
 """Grading a final answer: symbolically, by judges, or by judges where the checker cannot decide."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import tee
+from operator import eq
 from statistics import fmean
 from typing import Any
 
 from mathbench_judges import Prompt
-from mathbench_tasks.answers import AnswerCase, AnswerCheck, Outcome, check_answer, check_answers, validate_tolerance
+from mathbench_tasks.answers import (
+    AnswerCase,
+    AnswerCheck,
+    Outcome,
+    check_answer,
+    check_answers,
+    same_answer,
+    validate_tolerance,
+)
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.items import Grade, Problem, Route, Status
+from mathbench_tasks.metrics.voting import majority_score
 from mathbench_tasks.options import Grader, Options
 from mathbench_tasks.suites.common import roles
 from mathbench_tasks.suites.common.measures import Shares, mean_score, panel_health, passes, rates
@@ -22,6 +32,7 @@ _RANK = {Outcome.INCORRECT: 0, Outcome.UNDECIDED: 1, Outcome.CORRECT: 2}
 class FinalAnswerSuite(Suite):
     """Reads the optional details `tolerance`, `unit` and `alternatives` (other accepted forms of the gold)."""
 
+    version = 2
     judge_role = roles.ANSWER_JUDGE
 
     def __init__(self, task: str, options: Options, subset: str | None = None) -> None:
@@ -64,14 +75,23 @@ class FinalAnswerSuite(Suite):
 
     @staticmethod
     def measure(problem: Problem, grades: Sequence[Grade]) -> Shares:
+        # What ran the checker out of time once would do so again beside every other answer.
+        slow = any(grade.timed_out for grade in grades)
         return {
             "acc": mean_score(grades),
             **passes(grades),
+            **majority(grades, eq if slow else same_answer),
             **rates(grades, Status.NO_ANSWER, Status.UNDECIDED),
             **panel_health(grades),
             "judged_rate": fmean(grade.route is Route.JUDGE for grade in grades),
             "checker_timeout_rate": fmean(grade.timed_out for grade in grades),
         }
+
+
+def majority(grades: Sequence[Grade], same: Callable[[str, str], bool] = eq) -> Shares:
+    """maj@k over all k samples, if there are several. A response with no answer abstains."""
+    answers = [(grade.extracted, grade.score) for grade in grades if grade.extracted]
+    return {f"maj@{len(grades)}": majority_score(answers, same)} if len(grades) > 1 else {}
 
 
 def holds_answer(gold: str) -> bool:
