@@ -74,6 +74,8 @@ class Status(StrEnum):
     GRADED = "graded"
     EMPTY = "empty"
     UNFINISHED = "unfinished"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
     NO_ANSWER = "no_answer"
     UNDECIDED = "undecided"
 
@@ -114,6 +116,13 @@ class Grade:
     """The judges' votes, aggregated."""
     votes: tuple[Vote, ...] = ()
     timed_out: bool = False
+    truncated: bool | None = None
+    """Whether the reply hit the token budget, even if it was graded all the same. None if that is unknown."""
+    looped: bool = False
+    """The reply was cut off while repeating itself."""
+    output_tokens: int | None = None
+    marked_by: str | None = None
+    """The person whose mark this is."""
 
     @property
     def disputed(self) -> bool:

@@ -5,13 +5,15 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from mathbench_judges import Aggregate, JudgeConfig
 from mathbench_tasks.errors import OptionError, suggest
+from mathbench_tasks.policy import GatePolicy, UserPath
 
 Count = Annotated[int, Field(gt=0, strict=True)]
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Repeats = Annotated[int, Field(gt=0, le=4096, strict=True)]
+Marker = Annotated[str, Field(min_length=1)]
 PROMPT_SETS = ("builtin", "published")
 
 
@@ -19,6 +21,7 @@ class Grader(StrEnum):
     SYMBOLIC = "symbolic"
     CASCADE = "cascade"
     JUDGE = "judge"
+    MATH_VERIFY = "math_verify"
 
 
 class Options(BaseModel):
@@ -26,21 +29,30 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=())
 
-    samples: Count | None = None
+    samples: Repeats | None = None
+    subset: Count | None = None
     run_dir: UserPath | None = None
     model_name: str | None = None
     responses: UserPath | None = None
     data: UserPath | None = None
     errata: bool = True
     prompts: str | dict[str, str] = "builtin"
+    golds: UserPath | None = None
+    gate: GatePolicy | None = None
+
     open_reasoning: bool | None = None
+    reasoning_markers: tuple[Marker, Marker] | None = None
+    truncated: Literal["zero", "grade"] = "zero"
+    allow_refusals: bool = False
+    max_outage: Annotated[float, Field(ge=0)] = 600
     chunk_size: Count | None = None
 
     grader: Grader | None = None
     judges: tuple[JudgeConfig, ...] = ()
-    judgments: Count | None = None
+    judgments: Repeats | None = None
     aggregate: Aggregate = Aggregate.PESSIMISTIC
     early_stop: bool = False
+    allow_invalid_judgments: bool = False
     max_cost: Annotated[float, Field(ge=0)] | None = None
 
     references: bool | None = None

@@ -121,7 +121,7 @@ def test_prompts_can_be_inspected_without_a_model():
         ({"sampels": 2}, 'unknown option "sampels". Did you mean "samples"'),
         ({"samples": 0}, "metadata.mathbench.samples: Input should be greater than 0"),
         ({"samples": True}, "metadata.mathbench.samples"),
-        ({"grader": "oracle"}, "'symbolic', 'cascade' or 'judge'"),
+        ({"grader": "oracle"}, "'symbolic', 'cascade', 'judge' or 'math_verify'"),
         ({"grader": "cascade"}, "needs a judge"),
         ({"tasks": {"imo_answerbnch": {}}}, 'Did you mean "imo_answerbench"'),
         ({"tasks": {"imo_proofbench": {"judgements": 2}}}, 'tasks.imo_proofbench: .* "judgments"'),

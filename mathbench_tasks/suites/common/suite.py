@@ -39,6 +39,10 @@ class Reading:
 class Suite(ABC):
     version: ClassVar[int] = 1
     """Raised when scores stop being comparable with those of the last release."""
+    title: str | None = None
+    """The benchmark's real name, for a table in a paper. None stands for the task's name."""
+    main_tag: str | None = None
+    """The tag by which the `subset` option stratifies. None stands for the problems' first tag."""
     headline: ClassVar[tuple[str, ...]] = ("acc",)
     metrics: ClassVar[Mapping[str, Metric]] = {}
     """Those that are not a plain mean in the harness's table."""
@@ -122,6 +126,10 @@ class Suite(ABC):
 
     def judge_prompt(self, problem: Problem, text: str) -> Prompt:
         raise NotImplementedError(f"{self.task} refers nothing to judges")
+
+    def max_points(self, problem: Problem) -> int:
+        """The top of the scale on which a person marks a response."""
+        return 1
 
     def name_verdict(self, value: float) -> str:
         return {1.0: "correct", 0.0: "incorrect"}.get(value, "split")
