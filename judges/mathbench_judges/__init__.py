@@ -3,12 +3,14 @@
 This package knows no benchmark: callers bring the prompts and the parsers of verdicts.
 """
 
+from mathbench_common.errors import CallError, Failure, JudgeError
+from mathbench_common.replies import Finish, Reply
 from mathbench_judges.backends.base import Backend
 from mathbench_judges.checks import preflight
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.errors import CallError, Failure, IncompleteError, JudgeError
+from mathbench_judges.errors import IncompleteError
 from mathbench_judges.judging import judge, pending
-from mathbench_judges.messages import Finish, Image, Prompt, Reply, Request
+from mathbench_judges.messages import Image, Prompt, Request
 from mathbench_judges.panel import Aggregate, Case, Judgment, Panel, Ruling, aggregate
 from mathbench_judges.prices import estimate_tokens, price, total_cost
 from mathbench_judges.store import ReplyStore

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Iterable
 
+from mathbench_common.errors import CallError, Failure, JudgeError
+from mathbench_common.retry import attempt, delay
 from mathbench_judges.backends import local_backend, remote_backend
 from mathbench_judges.backends.base import Backend
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.credentials import describe, redact
-from mathbench_judges.errors import CallError, Failure, JudgeError
+from mathbench_judges.credentials import describe
 from mathbench_judges.execution.loop import run_in_thread
-from mathbench_judges.execution.retry import attempt, delay
 from mathbench_judges.prices import require_price, rerouting
 
 _PING_TIMEOUT = 20.0
@@ -34,7 +34,7 @@ def preflight(judges: Iterable[JudgeConfig], *, ping: bool = True, max_cost: flo
             faults.append(f"judge {judge.label}: {describe(error, judge)}")
         else:
             notes = filter(None, [rerouting(judge), *found])
-            warnings += (f"judge {judge.label}: {redact(note, judge)}" for note in notes)
+            warnings += (f"judge {judge.label}: {describe(note, judge)}" for note in notes)
     if faults:
         raise JudgeError("\n".join(faults))
     return list(dict.fromkeys(warnings))

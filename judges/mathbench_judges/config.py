@@ -28,6 +28,7 @@ _LOCAL_PROVIDERS = ("hf", "vllm")
 _URL_VARIABLES = {"gemini": "GOOGLE_GEMINI_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
 _SHARED = {"provider", "model", "name", "checkpoint", "price", "max_tokens", "temperature", "top_p", "seed"}
+_SHARED |= {"reasoning_markers"}
 _REMOTE = _SHARED | {"images", "base_url", "api_key_env", "timeout", "retries", "concurrency", "extra_body"}
 _BATCH = {"mode", "poll_interval", "batch_size"}
 _LOCAL = _SHARED | {"top_k", "revision", "trust_remote_code", "max_model_len", "dtype", "batch_size", "weights"}
@@ -70,6 +71,7 @@ class JudgeConfig(BaseModel):
     checkpoint: str | None = Field(default=None, min_length=1)
     images: bool = False
     price: Price | None = None
+    reasoning_markers: tuple[str, str] | None = None  # they change how a reply is read, not what is asked
 
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0, le=2)
@@ -166,6 +168,13 @@ class JudgeConfig(BaseModel):
     @classmethod
     def _any_case(cls, level: object) -> object:
         return level.lower() if isinstance(level, str) else level
+
+    @field_validator("reasoning_markers")
+    @classmethod
+    def _two_markers(cls, markers: tuple[str, str] | None) -> tuple[str, str] | None:
+        if markers and (markers[0] == markers[1] or not markers[1].strip()):
+            raise ValueError("must be two different strings: the one that opens reasoning and the one that closes it")
+        return markers
 
     @field_validator("base_url")
     @classmethod

@@ -1,11 +1,11 @@
 """Finding a judge's key in the environment, and keeping it out of everything that is written."""
 
-import base64
 import os
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
+from mathbench_common.errors import JudgeError
+from mathbench_common.redaction import basic_credentials, safe_message, secrets_in
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.errors import JudgeError
 
 
 def _variables(judge: JudgeConfig) -> tuple[str, ...]:
@@ -37,24 +37,16 @@ def basic_auth(judge: JudgeConfig) -> dict[str, str]:
     url = urlsplit(judge.base_url or "")
     if url.username is None:
         return {}
-    pair = unquote(f"{url.username}:{url.password or ''}")
-    return {"Authorization": "Basic " + base64.b64encode(pair.encode()).decode()}
+    return {"Authorization": "Basic " + basic_credentials(url.username, url.password or "")}
 
 
-def redact(text: str, judge: JudgeConfig, *, shortest: int = 4) -> str:
-    """`text` without the judge's secrets, which servers like to quote. Very short ones are placeholders."""
-    url = urlsplit(judge.base_url or "")
-    in_url = url.password or url.username or ""
-    secrets = [os.environ.get(variable, "").strip() for variable in _variables(judge)]
-    secrets += [header.removeprefix("Basic ") for header in basic_auth(judge).values()]
-    for secret in (*secrets, in_url, unquote(in_url)):
-        if len(secret) >= shortest:
-            text = text.replace(secret, "[redacted]")
-    return text
+def secrets_of(judge: JudgeConfig) -> list[str]:
+    """Every key and password that is sent with the judge's calls."""
+    keys = [os.environ.get(variable, "").strip() for variable in _variables(judge)]
+    return [*keys, *secrets_in([judge.base_url, judge.extra_body])]
 
 
-def describe(error: BaseException, judge: JudgeConfig) -> str:
-    """An error as one line that is safe to print."""
-    text = str(error) if isinstance(error, JudgeError) else f"{type(error).__name__}: {error}"
-    line = " ".join(redact(text, judge).split()).encode(errors="replace").decode()
-    return line if len(line) <= 600 else line[:600] + "..."
+def describe(trouble: BaseException | str, judge: JudgeConfig) -> str:
+    """An error, or a server's words, as one line that is safe to print."""
+    text = str(trouble) if isinstance(trouble, JudgeError | str) else f"{type(trouble).__name__}: {trouble}"
+    return safe_message(text, secrets_of(judge))

@@ -1,16 +1,18 @@
 """Which replies a list of cases needs, which of them are stored, and the rulings that follow from them."""
 
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from mathbench_common.errors import JudgeError
+from mathbench_common.files import digest
+from mathbench_common.reasoning import final_text
+from mathbench_common.replies import Finish
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.errors import JudgeError
-from mathbench_judges.messages import Finish, Prompt, Request
+from mathbench_judges.messages import Prompt, Request
 from mathbench_judges.panel import Case, Judgment, Ruling, aggregate
 from mathbench_judges.prices import estimate_tokens, price
 from mathbench_judges.store import ReplyStore
@@ -111,7 +113,10 @@ class Docket:
     def _value(self, index: int, slot: Slot) -> float | None:
         if self.store.receipt(slot.key).finish is not Finish.STOP:
             return None
-        value = self.cases[index].parse(self.store.text(slot.key))
+        text = self.store.text(slot.key)
+        if slot.judge.reasoning_markers:
+            text = final_text(text, markers=slot.judge.reasoning_markers) or ""
+        value = self.cases[index].parse(text)
         if value is not None and not 0 <= value <= 1:
             raise ValueError(f"{self.name(slot)}: parse returned {value!r}, which is not in [0, 1]")
         return None if value is None else float(value)
@@ -157,4 +162,4 @@ def _prompt_digest(prompt: Prompt) -> str:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    return digest(value)[:32]

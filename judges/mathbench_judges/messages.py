@@ -1,9 +1,8 @@
-"""What goes to a judge and what comes back."""
+"""What goes to a judge."""
 
 import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,24 +33,3 @@ class Request:
     prompt: Prompt
     temperature: float
     seed: int | None = None
-
-
-class Finish(StrEnum):
-    """How a reply ended. Only STOP can hold a verdict."""
-
-    STOP = "stop"
-    CUT_OFF = "cut_off"
-    BLOCKED = "blocked"
-    EMPTY = "empty"
-    OTHER = "other"
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """A judge's answer. `output_tokens` includes reasoning; counts left as None are estimated from the text."""
-
-    text: str | None
-    finish: Finish = Finish.STOP
-    model_version: str | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from mathbench_common.replies import Finish
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.messages import Finish, Prompt
+from mathbench_judges.messages import Prompt
 
 
 class Aggregate(StrEnum):

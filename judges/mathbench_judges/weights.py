@@ -1,9 +1,10 @@
 """Telling two checkpoints at one path apart, without reading hundreds of gigabytes."""
 
 import hashlib
-import json
 from collections.abc import Iterable
 from pathlib import Path
+
+from mathbench_common.files import digest
 
 _SUFFIXES = (".safetensors", ".bin", ".pt", ".pth", ".gguf")
 _PROBES, _PROBE_BYTES = 64, 4096
@@ -12,7 +13,7 @@ _PROBES, _PROBE_BYTES = 64, 4096
 def weights_fingerprint(models: Iterable[str]) -> str | None:
     """A digest of the weights in these files or folders, or None if none is on this disk, as for a Hub name."""
     probes = [_probe(file) for model in models for file in _weight_files(Path(model).expanduser())]
-    return hashlib.sha256(json.dumps(probes).encode()).hexdigest()[:16] if probes else None
+    return digest(probes)[:16] if probes else None
 
 
 def _weight_files(path: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 import pytest
 
-from mathbench_judges.execution import batch_service, retry
+from mathbench_common import retry
+from mathbench_judges.execution import batch_service
 from tests.judges.helpers import KEY, Gemini, OpenAI
 
 

@@ -58,7 +58,7 @@ def test_a_segment_cut_at_any_byte_loses_only_its_torn_line(openai, tmp_path):
     whole = segment.read_bytes()
     for length in range(len(whole) - 1):
         segment.write_bytes(whole[:length])
-        assert len(ReplyStore(tmp_path)) == whole[:length].count(b"\n")
+        assert len(ReplyStore(tmp_path)) == whole[: length + 1].count(b"\n")  # a line is whole without its end
     assert values(cases, tmp_path) == values(cases, tmp_path) == alternating(3)
     assert len(openai.requests) == 4
 

@@ -2,9 +2,9 @@
 
 import importlib
 
+from mathbench_common.errors import JudgeError
 from mathbench_judges.backends.base import Backend, LocalBackend
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.errors import JudgeError
 
 _BUILT_IN = {
     "gemini": "mathbench_judges.backends.gemini:GeminiBackend",

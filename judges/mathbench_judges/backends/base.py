@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, ClassVar
 
+from mathbench_common.errors import CallError
+from mathbench_common.replies import Reply
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.errors import CallError
-from mathbench_judges.messages import Reply, Request
+from mathbench_judges.messages import Request
 
 
 class Backend(ABC):

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mathbench_common.errors import CallError, Failure, JudgeError
+from mathbench_common.reasoning import left_open
+from mathbench_common.replies import Finish, Reply
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.errors import CallError, Failure, JudgeError
-from mathbench_judges.messages import Finish, Prompt, Reply
+from mathbench_judges.messages import Prompt
 from mathbench_judges.weights import weights_fingerprint
 
 # With less room than this a reply would be cut off, and a prompt that is too long would pass for a bad proof.
@@ -24,7 +26,7 @@ class Encoded:
 
     tokens: list[int]
     room: int  # the most tokens that its reply may take
-    opens_reasoning: bool
+    opening: str  # the marker with which the prompt opens the reply's reasoning, if it does
     with_figures: Any = None  # the processor's tensors, for a prompt that has images
 
 
@@ -88,15 +90,15 @@ class ChatCodec:
             tokens = self.tokenizer.encode(rendered, add_special_tokens=False, verbose=False)
         else:
             tokens = with_figures["input_ids"][0].tolist()
-        return Encoded(tokens, self._room(len(tokens)), rendered.rstrip().endswith("<think>"), with_figures)
+        opening = left_open(rendered, self._judge.reasoning_markers) or ""
+        return Encoded(tokens, self._room(len(tokens)), opening, with_figures)
 
     def reply(self, prompt: Encoded, tokens: Sequence[int], finish: Finish) -> Reply:
         """The reply in generated tokens, the last of which is the end marker if it finished normally."""
         # Special tokens stay, because they are what sets reasoning apart from the answer.
         words = tokens[:-1] if finish is Finish.STOP else tokens
         text = self.tokenizer.decode(list(words), skip_special_tokens=False, clean_up_tokenization_spaces=False)
-        opening = "<think>" if prompt.opens_reasoning else ""
-        return Reply(opening + text, finish, self._version, len(prompt.tokens), len(tokens))
+        return Reply(prompt.opening + text, finish, self._version, len(prompt.tokens), len(tokens))
 
     def _with_figures(self, rendered: str, prompt: Prompt) -> Any:
         from PIL import Image

@@ -11,12 +11,13 @@ from google import genai
 from google.genai import errors, types
 from pydantic.alias_generators import to_camel
 
+from mathbench_common.errors import CallError, Failure
+from mathbench_common.http import as_dict, connection_error, lacks_endpoint, status_error, token_count
+from mathbench_common.replies import Finish, Reply
 from mathbench_judges.backends.base import BatchBackend, JobStatus
-from mathbench_judges.backends.http import as_dict, connection_error, lacks_endpoint, status_error, token_count
 from mathbench_judges.config import JudgeConfig
 from mathbench_judges.credentials import api_key, basic_auth
-from mathbench_judges.errors import CallError, Failure
-from mathbench_judges.messages import Finish, Reply, Request
+from mathbench_judges.messages import Request
 
 _HOSTED = "https://generativelanguage.googleapis.com"
 _BLOCKS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "MODEL_ARMOR")

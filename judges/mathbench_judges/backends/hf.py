@@ -5,11 +5,12 @@ import secrets
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mathbench_common.errors import CallError, Failure, JudgeError
+from mathbench_common.replies import Finish, Reply
 from mathbench_judges.backends.base import LocalBackend
 from mathbench_judges.backends.chat_codec import ChatCodec, Encoded, require_folder, require_libraries
 from mathbench_judges.backends.gpu import check_sharing, free_memory
-from mathbench_judges.errors import CallError, Failure, JudgeError
-from mathbench_judges.messages import Finish, Reply, Request
+from mathbench_judges.messages import Request
 
 Row = tuple[Request, Encoded]
 

@@ -10,19 +10,15 @@ import aiohttp
 import httpx2
 import openai
 
+from mathbench_common.errors import CallError, Failure
+from mathbench_common.http import as_dict, connection_error, lacks_endpoint, status_error, token_count
+from mathbench_common.replies import Finish, Reply, decode_completion
 from mathbench_judges.backends.base import BatchBackend, JobStatus
-from mathbench_judges.backends.http import as_dict, connection_error, lacks_endpoint, status_error, token_count
 from mathbench_judges.config import JudgeConfig
 from mathbench_judges.credentials import api_key, basic_auth
-from mathbench_judges.errors import CallError, Failure
-from mathbench_judges.messages import Finish, Prompt, Reply, Request
+from mathbench_judges.messages import Prompt, Request
 
 _HOSTED = "https://api.openai.com/v1"
-_FINISHES: dict[str | None, Finish] = {
-    **dict.fromkeys((None, "stop", "eos", "eos_token", "end_turn", "stop_sequence"), Finish.STOP),
-    **dict.fromkeys(("length", "max_tokens", "model_length"), Finish.CUT_OFF),
-    "content_filter": Finish.BLOCKED,
-}
 # A prompt refused by policy would be refused on every retry, so it is an invalid reply and not a missing one.
 _POLICY_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
 _JOB_TAG = "mathbench_job"
@@ -108,7 +104,7 @@ class OpenAIBackend(BatchBackend):
                 if error.code in _POLICY_CODES:
                     return Reply(None, Finish.BLOCKED)
                 raise
-        return _reply(as_dict(completion))
+        return decode_completion(completion)
 
     def batch_line(self, request: Request) -> dict[str, Any]:
         return {"custom_id": request.key, "method": "POST", "url": "/v1/chat/completions", "body": self._body(request)}
@@ -124,7 +120,7 @@ class OpenAIBackend(BatchBackend):
         if error or status != 200:
             return key, status_error(400 if status == 200 else status, error or body)
         try:
-            return key, _reply(body)
+            return key, decode_completion(body)
         except CallError as failure:
             return key, failure
 
@@ -208,26 +204,3 @@ def _id_of(resource: object) -> str:
     if not isinstance(identifier, str):
         raise CallError("the server's reply holds no id")
     return identifier
-
-
-def _reply(completion: dict[str, Any]) -> Reply:
-    choices = completion.get("choices")
-    choice = as_dict(choices[0] if isinstance(choices, list) and choices else None)
-    reason = None if choice.get("finish_reason") is None else str(choice["finish_reason"])
-    # Gateways report an upstream failure with a 200, and vLLM a shutdown with "abort": the judge never answered.
-    if not choice or reason in ("error", "abort"):
-        error = completion.get("error") or choice.get("error") or "the reply holds no completion"
-        raise status_error(token_count(as_dict(error).get("code")) or 502, error)
-
-    message = as_dict(choice.get("message"))
-    content = message.get("content")
-    if isinstance(content, list):
-        content = "".join(str(part.get("text") or "") for part in map(as_dict, content) if part.get("type") == "text")
-    usage = as_dict(completion.get("usage"))
-    return Reply(
-        text=content if isinstance(content, str) else None,
-        finish=Finish.BLOCKED if message.get("refusal") else _FINISHES.get(reason, Finish.OTHER),
-        model_version=str(completion["model"]) if completion.get("model") else None,
-        input_tokens=token_count(usage.get("prompt_tokens")),
-        output_tokens=token_count(usage.get("completion_tokens")),
-    )

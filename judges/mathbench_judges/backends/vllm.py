@@ -5,13 +5,12 @@ import secrets
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mathbench_common.errors import CallError
+from mathbench_common.replies import Reply, finish_of
 from mathbench_judges.backends.base import LocalBackend
 from mathbench_judges.backends.chat_codec import ChatCodec, require_folder, require_libraries
 from mathbench_judges.backends.gpu import check_sharing, free_memory
-from mathbench_judges.errors import CallError
-from mathbench_judges.messages import Finish, Reply, Request
-
-_FINISHES = {"stop": Finish.STOP, "length": Finish.CUT_OFF}
+from mathbench_judges.messages import Request
 
 
 class VllmBackend(LocalBackend):
@@ -74,10 +73,11 @@ class VllmBackend(LocalBackend):
                 if not output.finished:
                     continue
                 completion = output.outputs[0]
-                if completion.finish_reason in ("abort", "error"):
-                    yield output.request_id, CallError(f"vLLM gave the request up ({completion.finish_reason})")
+                try:
+                    finish = finish_of(completion.finish_reason)
+                except CallError as error:
+                    yield output.request_id, error
                 else:
-                    finish = _FINISHES.get(completion.finish_reason, Finish.OTHER)
                     yield output.request_id, self._codec.reply(prompts[output.request_id], completion.token_ids, finish)
 
     def _sampling(self, request: Request, room: int) -> Any:

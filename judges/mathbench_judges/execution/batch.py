@@ -6,10 +6,10 @@ import tempfile
 from collections import Counter, deque
 from typing import IO
 
+from mathbench_common.errors import CallError, Failure
 from mathbench_judges.backends.base import BatchBackend
-from mathbench_judges.credentials import redact
+from mathbench_judges.credentials import describe
 from mathbench_judges.docket import Slot
-from mathbench_judges.errors import CallError, Failure
 from mathbench_judges.execution.batch_service import BatchService
 from mathbench_judges.execution.budget import Admission
 from mathbench_judges.execution.jobs import Job
@@ -132,7 +132,7 @@ class BatchLane:
             self._release(slots)
             unanswered = [slot for slot in slots if self._ledger.wanted(slot)]
             if unanswered:
-                left = f"left {len(unanswered)} requests unanswered ({redact(status.state, self._judge)})"
+                left = f"left {len(unanswered)} requests unanswered ({describe(status.state, self._judge)})"
                 self._ledger.say(f"Judge {self._judge.label}: batch job {job.id} {left}")
             if unanswered and status.over_quota and self._make_room(unanswered):
                 again += unanswered

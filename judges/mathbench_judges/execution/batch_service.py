@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import IO, TypeVar
 
+from mathbench_common.errors import CallError, Failure, JudgeError
+from mathbench_common.retry import attempt, delay, retrying
 from mathbench_judges.backends.base import BatchBackend, JobStatus
-from mathbench_judges.credentials import redact
-from mathbench_judges.errors import CallError, Failure, JudgeError
+from mathbench_judges.credentials import describe
 from mathbench_judges.execution.jobs import Job, JobLog
 from mathbench_judges.execution.ledger import Ledger
-from mathbench_judges.execution.retry import attempt, delay, retrying
 
 T = TypeVar("T")
 
@@ -85,7 +85,7 @@ class BatchService:
             status = JobStatus("no longer known to the provider", ended=True)
         if status.ended:
             await asyncio.to_thread(self._ledger.store.sync)  # the replies must outlast the note that we have them
-            self.log.save(replace(job, outcome=redact(status.state, self._judge)))
+            self.log.save(replace(job, outcome=describe(status.state, self._judge)))
         return status, errors
 
     async def _status(self, job: Job) -> JobStatus:

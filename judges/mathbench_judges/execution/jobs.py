@@ -1,11 +1,11 @@
 """Batch jobs on disk. A job is written down before it is created, so that no crash can orphan it."""
 
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from mathbench_judges.errors import JudgeError
+from mathbench_common.errors import JudgeError
+from mathbench_common.files import write_json
 from mathbench_judges.store import FORMAT, require_format
 
 
@@ -32,13 +32,7 @@ class JobLog:
         return [job for job in jobs if job.outcome is None]
 
     def save(self, job: Job) -> Job:
-        self._folder.mkdir(exist_ok=True)
-        draft = self.path(job).with_suffix(".draft")
-        with draft.open("w", encoding="ascii") as file:
-            json.dump({"format": FORMAT, **asdict(job)}, file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path(job))
+        write_json(self.path(job), {"format": FORMAT, **asdict(job)})
         return job
 
     def forget(self, job: Job) -> None:

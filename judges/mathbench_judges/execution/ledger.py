@@ -9,12 +9,14 @@ from typing import Any
 
 from tqdm import tqdm
 
+from mathbench_common.errors import CallError, Failure
+from mathbench_common.redaction import scrub
+from mathbench_common.replies import Finish, Reply
 from mathbench_judges.config import JudgeConfig
-from mathbench_judges.credentials import describe, redact
+from mathbench_judges.credentials import describe, secrets_of
 from mathbench_judges.docket import Docket, Slot
-from mathbench_judges.errors import CallError, Failure, IncompleteError
+from mathbench_judges.errors import IncompleteError
 from mathbench_judges.execution.budget import Budget
-from mathbench_judges.messages import Finish, Reply
 from mathbench_judges.prices import estimate_tokens, price
 from mathbench_judges.store import Receipt, WritableStore
 
@@ -74,7 +76,7 @@ class Ledger:
         slot = self.docket.slots.get(key)
         judge = slot.judge if slot else judge
         receipt = _receipt(judge, reply, slot.input_tokens if slot else 0, batch)
-        text = reply.text and redact(reply.text, judge, shortest=8)
+        text = reply.text and scrub(reply.text, secrets_of(judge), shortest=8)
         notes: dict[str, Any] = {"judge": judge.label, "model": judge.model}
         if slot:
             notes["case"] = self.docket.name(slot)
@@ -169,12 +171,13 @@ class Ledger:
 
 def _receipt(judge: JudgeConfig, reply: Reply, estimated_input: int, batch: bool) -> Receipt:
     text = reply.text or ""
-    finish = Finish(reply.finish)
+    # Some servers never give a reason. A reply that was cut off holds no verdict to be read, so this is safe.
+    finish = Finish.STOP if reply.finish == Finish.UNKNOWN else Finish(reply.finish)
     input_tokens = estimated_input if reply.input_tokens is None else reply.input_tokens
     output_tokens = estimate_tokens(text) if reply.output_tokens is None else reply.output_tokens
     return Receipt(
         finish=Finish.EMPTY if finish is Finish.STOP and not text.strip() else finish,
-        model_version=reply.model_version and redact(reply.model_version, judge, shortest=8),
+        model_version=reply.model_version and scrub(reply.model_version, secrets_of(judge), shortest=8),
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         cost=price(judge, input_tokens, output_tokens, batch=batch),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from mathbench_common.errors import CallError
 from mathbench_judges.backends import local_backend
 from mathbench_judges.backends.base import LocalBackend
 from mathbench_judges.config import JudgeConfig
 from mathbench_judges.docket import Slot
-from mathbench_judges.errors import CallError
 from mathbench_judges.execution.budget import Admission
 from mathbench_judges.execution.ledger import Ledger
 

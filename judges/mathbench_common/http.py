@@ -3,14 +3,13 @@
 import json
 import math
 import re
+import socket
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import aiohttp
-
-from mathbench_judges.errors import CallError, Failure
+from mathbench_common.errors import CallError, Failure
 
 _TOO_LONG = re.compile(
     r"context[ _-](length|size|window)|maximum (model|sequence|prompt) length|max[_-]model[_-]len|reduce the length"
@@ -47,12 +46,15 @@ def lacks_endpoint(error: CallError) -> bool:
 
 def connection_error(error: BaseException, endpoint: str) -> CallError:
     """Classify a failure below HTTP. SDKs wrap the telling exception, so the chain of causes is searched."""
+    import aiohttp  # slow to load, and whoever only reads stored replies needs none of it
+
+    no_server = aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, ConnectionRefusedError, socket.gaierror
     cause: BaseException | None = error
     root = error
     while cause is not None:
-        if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | ConnectionRefusedError):
+        if isinstance(cause, no_server):
             return CallError(f"{endpoint} is unreachable ({cause})", Failure.UNREACHABLE)
-        root, cause = cause, cause.__cause__
+        root, cause = cause, cause.__cause__ or cause.__context__
     return CallError(f"no whole reply ({type(root).__name__}: {root})")
 
 

@@ -5,14 +5,14 @@ import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from mathbench_judges.errors import CallError, Failure
+from mathbench_common.errors import CallError, Failure
 
 T = TypeVar("T")
 
 FIRST_DELAY = 0.5
 _RATE_LIMIT_FACTOR = 4  # five retries then span most of a per-minute quota's window
 _LONGEST_DELAY = 60.0
-_jitter = random.Random()  # our own, so that judging does not disturb a seeded global generator
+_jitter = random.Random()  # our own, so that waiting does not disturb a seeded global generator
 
 
 async def attempt(call: Awaitable[T], timeout: float) -> T:

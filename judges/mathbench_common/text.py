@@ -1,0 +1,10 @@
+"""Making a model's or a user's text safe to print."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, terminal codes or anything that reorders the text around it."""
+    return _CONTROL.sub(" ", text)
