@@ -41,6 +41,7 @@ PROOF_JUDGE = Role(
     ("solution", "grading_guidelines"),
     _nemo_skills("a9a7f786b5ce8681448f139a6651f60d73be7203", "imo_proofbench.yaml"),
 )
+RUBRIC_JUDGE = Role("rubric_judge", ("problem", "predicted_answer"), ("solution", "grading_guidelines", "max_points"))
 GRADER = Role(
     "grader",
     ("problem_statement", "response"),

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from mathbench_tasks.answers import final_text
+from mathbench_common.reasoning import final_text
 
 LABEL_POINTS = {"incorrect": 0, "partial": 1, "almost": 6, "correct": 7}
 LEVELS = {"EXACT_MATCH": 1.0, "BASIC_MATCH": 0.75, "POOR_MATCH": 0.5, "WRONG_POLARITY": 0.0}
@@ -49,13 +49,19 @@ def parse_correctness(reply: str) -> bool | None:
     return words == {"correct"} if len(words) == 1 else None
 
 
+def parse_mark(reply: str, max_points: int) -> int | None:
+    """A whole mark in `<points>`, as `N out of M`, `N/M` or `N`. Another M, or blocks that disagree, are invalid."""
+    form = re.compile(rf"([0-9]{{1,6}})(?: ?(?:out of|/) ?{max_points})?")
+    blocks = _blocks("points", _without_reasoning(reply))
+    found = [form.fullmatch(" ".join(re.sub(r"[*_`$]", "", block).lower().split())) for block in blocks]
+    marks = {int(mark[1]) if mark and int(mark[1]) <= max_points else None for mark in found}
+    return marks.pop() if len(marks) == 1 else None
+
+
 def parse_points(reply: str) -> int | None:
-    """`<points>N out of 7</points>` with N in 0, 1, 6, 7. Blocks that disagree are invalid."""
-    blocks = {
-        " ".join(re.sub(r"[*_`$]", "", block).lower().split()) for block in _blocks("points", _without_reasoning(reply))
-    }
-    found = re.fullmatch(r"([0167]) out of 7", blocks.pop()) if len(blocks) == 1 else None
-    return int(found[1]) if found else None
+    """A mark out of 7 that is one of IMO-Bench's four: 0, 1, 6 or 7."""
+    mark = parse_mark(reply, 7)
+    return mark if mark in LABEL_POINTS.values() else None
 
 
 def parse_label(reply: str) -> str | None:
