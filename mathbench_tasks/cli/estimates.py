@@ -8,11 +8,12 @@ from mathbench_judges import JudgeConfig, Panel, estimate_tokens, price
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.grading.graders import repeats_of, runs_judges_as_graders
-from mathbench_tasks.grading.grades import check_judges, check_panels, cost_cap
+from mathbench_tasks.grading.judging import check_judges, check_panels, cost_cap
 from mathbench_tasks.items import Problem
 from mathbench_tasks.options import Grader
-from mathbench_tasks.responses.progress import missing_samples
+from mathbench_tasks.responses.placed import missing_samples
 from mathbench_tasks.responses.replay import plan_replays
+from mathbench_tasks.runs.folder import fresh_run_dir
 from mathbench_tasks.suites.common.suite import Judging
 
 # Nothing is generated yet, so these stand in for real lengths. The plan prints them.
@@ -68,15 +69,15 @@ def estimate(config: RunConfig) -> Estimates:
     elif judging:
         warnings = check_judges(suites, ping=False)
     plans = config.plans()
-    replays = plan_replays(plans)
+    replays = plan_replays(plans, fresh_run_dir())
     tasks = []
     for plan in plans:
         if as_graders:
             tasks.append(_graders_estimate(plan))
             continue
         replay = replays.get(plan.task)
-        samples = replay.entry.record.samples if replay else plan.samples
-        responses = sum(replay.entry.record.samples_of(p.id) if replay else samples for p in plan.problems)
+        samples = replay.record.samples if replay else plan.samples
+        responses = sum(replay.record.samples_of(p.id) if replay else samples for p in plan.problems)
         generation = config.generation(plan.suite)
         missing = [] if replay else missing_samples(plan, generation)
         prompt_tokens = sum(_tokens(problem.prompt, problem) for problem in missing)

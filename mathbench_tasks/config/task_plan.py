@@ -68,19 +68,6 @@ class TaskPlan:
         return self.record(source.generation, **inherited, **more)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A task as it is registered in a run folder: all that grading needs."""
-
-    suite: Suite
-    record: TaskRecord
-    problems: Sequence[Problem]
-
-    @property
-    def task(self) -> str:
-        return self.suite.task
-
-
 def prompt_record(suite: Suite, role: Role) -> PromptRecord:
     template = suite.template(role)
     return PromptRecord(role=role.name, origin=template.origin, sha256=template.sha256)

@@ -1,15 +1,14 @@
 """From saved responses to final texts, refusing a set of responses that cannot have a score."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mathbench_tasks.answers import final_text
-from mathbench_tasks.config.task_plan import Entry
 from mathbench_tasks.errors import NoScoreError, some
 from mathbench_tasks.items import Problem, Status
+from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.responses.shards import shards_holding
-from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.responses import Response
 
 log = logging.getLogger(__name__)
@@ -27,13 +26,13 @@ class Blank:
 class FinalTexts:
     """One task's responses, all present."""
 
-    def __init__(self, folder: RunFolder, entry: Entry) -> None:
-        self.entry = entry
-        self._saved = folder.responses(entry.task, entry.record.generation)
-        self._require_all(folder)
+    def __init__(self, task: PlacedTask) -> None:
+        self.task = task
+        self._saved = task.saved()
+        self._require_all()
         self.notes: list[str] = []
         self.total = self.empty = self._only_closed = self._untagged = 0
-        for problem, sample in self:
+        for problem, sample in task.samples():
             text = self._response(problem, sample).text
             self.total += 1
             self.empty += not text.strip()
@@ -42,11 +41,6 @@ class FinalTexts:
         self.opened = self._reasoning_is_open()
         if self._ignores_temperature():
             self._note("Every problem's samples are identical, though sampling was asked for. Is the server greedy?")
-
-    def __iter__(self) -> Iterator[tuple[Problem, int]]:
-        for problem in self.entry.problems:
-            for sample in range(self.entry.record.samples_of(problem.id)):
-                yield problem, sample
 
     def final(self, problem: Problem, sample: int) -> str | Blank:
         response = self._response(problem, sample)
@@ -60,25 +54,24 @@ class FinalTexts:
         return final or Blank(Status.UNFINISHED, "nothing follows the reasoning")
 
     def _response(self, problem: Problem, sample: int) -> Response:
-        response, end = self._saved.get(problem.id, sample), self.entry.record.reasoning_end
+        response, end = self._saved.get(problem.id, sample), self.task.record.reasoning_end
         return replace(response, text=response.text.replace(end, _CLOSE)) if end else response
 
-    def _require_all(self, folder: RunFolder) -> None:
-        missing = [problem.id for problem, sample in self if not self._saved.has(problem, sample)]
+    def _require_all(self) -> None:
+        missing = [problem.id for problem, _ in self.task.missing(self._saved)]
         if not missing:
             return
-        message = (
-            f"{folder.path} lacks {len(missing)} responses of {self.entry.task} ({some([*dict.fromkeys(missing)])})"
-        )
-        if total := self.entry.record.shards:
-            shards = ", ".join(map(str, sorted(shards_holding(missing, self.entry.problems, total))))
+        ids = some([*dict.fromkeys(missing)])
+        message = f"{self.task.folder.path} lacks {len(missing)} responses of {self.task.name} ({ids})"
+        if total := self.task.record.shards:
+            shards = ", ".join(map(str, sorted(shards_holding(missing, self.task.problems, total))))
             raise NoScoreError(f"{message}: shard {shards} is missing or unfinished. Submit again to finish it.")
         raise NoScoreError(f"{message}. Run lm_eval again with this run_dir to generate only those.")
 
     def _reasoning_is_open(self) -> bool:
         """Whether the chat template opened the reasoning, so that a reply with no closing tag was cut off."""
-        record = self.entry.record
-        for known in (self.entry.suite.options.open_reasoning, record.open_reasoning):
+        record = self.task.record
+        for known in (self.task.suite.options.open_reasoning, record.open_reasoning):
             if known is not None:
                 return known
         # A server applies its template out of our sight. Replies that close what they never opened give it away.
@@ -94,7 +87,7 @@ class FinalTexts:
         return opened
 
     def _ignores_temperature(self) -> bool:
-        record, problems = self.entry.record, self.entry.problems
+        record, problems = self.task.record, self.task.problems
         if not record.generation.kwargs.get("do_sample") or min(record.samples, len(problems)) < 2:
             return False
         samples = range(record.samples)
@@ -102,15 +95,15 @@ class FinalTexts:
 
     def _note(self, note: str) -> None:
         self.notes.append(note)
-        log.warning("%s: %s", self.entry.task, note)
+        log.warning("%s: %s", self.task.name, note)
 
 
 def require_some_text(tasks: Sequence[FinalTexts]) -> None:
     """All replies empty is a broken server, not a score of 0. A tiny task among healthy ones may be chance."""
-    silent = [task for task in tasks if task.empty == task.total]
-    for task in silent:
-        if len(silent) == len(tasks) or task.total >= _ENOUGH_TO_TELL:
+    silent = [texts for texts in tasks if texts.empty == texts.total]
+    for texts in silent:
+        if len(silent) == len(tasks) or texts.total >= _ENOUGH_TO_TELL:
             raise NoScoreError(
-                f"All {task.total} replies to {task.entry.task} are empty, so there is no score. A server sends no "
+                f"All {texts.total} replies to {texts.task.name} are empty, so there is no score. A server sends no "
                 "content when reasoning uses up max_gen_toks. Mend the cause and use a new run_dir."
             )

@@ -1,20 +1,20 @@
 """`mathbench grade`: finishing or regrading saved runs, with no solver."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.settings import check_metadata, options_for
-from mathbench_tasks.config.task_plan import Entry, TaskPlan
 from mathbench_tasks.errors import NoScoreError, OptionError
-from mathbench_tasks.grading.graders import Enrolled, can_enrol, enrol, run_graders
+from mathbench_tasks.grading.graders import can_enrol, enrol, run_graders
 from mathbench_tasks.grading.grades import grade
 from mathbench_tasks.options import Options
-from mathbench_tasks.responses.progress import saved_record
+from mathbench_tasks.responses.placed import PlacedTask, already_placed, folders_of
 from mathbench_tasks.responses.replay import plan_replays, replay_of
 from mathbench_tasks.runs.folder import RunFolder, fresh_run_dir
 from mathbench_tasks.runs.reader import open_runs, regrade_marker, regrading_folder
@@ -27,8 +27,8 @@ _ASKED = ("data", "errata", "domain", "per_points", "seed", "split")
 
 def regrade(path: Path, config: RunConfig | None, overrides: Mapping[str, Any]) -> list[RunFolder]:
     """Grade every run under `path` with its own options, as changed by the config's and then by `overrides`."""
-    solvers: dict[RunFolder, list[Entry]] = defaultdict(list)
-    graders: dict[RunFolder, list[Enrolled]] = defaultdict(list)
+    solvers: list[PlacedTask] = []
+    graders: dict[RunFolder, list[PlacedTask]] = defaultdict(list)
     outputs: set[Path] = set()
     runs = open_runs(path)
     if config:
@@ -40,22 +40,21 @@ def regrade(path: Path, config: RunConfig | None, overrides: Mapping[str, Any]) 
                 continue
             if task.record.generation.model.kind == JUDGE:
                 root = RunFolder(task.run_dir.parents[1])
-                graders[root].append((RunFolder(task.run_dir), _entry(task, None, overrides)))
+                graders[root].append(_reopened(task, None, overrides))
             else:
-                entry = _entry(task, config, overrides)
-                solvers[_home(run, task, entry)].append(entry)
+                solvers.append(_at_home(run, task, _reopened(task, config, overrides)))
                 outputs.update(filter(None, [task.results_file]))
     if not solvers and not graders:
         raise OptionError(f"{path} holds none of {'the tasks in ' + str(config.path) if config else 'our tasks'}.")
     try:
-        _grade_all(solvers)
+        grade(solvers)
     finally:
         for results_file in outputs:
             with suppress(OSError):  # a read-only output path keeps showing what it logged
                 regrade_marker(results_file).touch()
     for root, enrolled in graders.items():
         run_graders(root, enrolled)
-    return [*solvers, *dict.fromkeys(folder for enrolled in graders.values() for folder, _ in enrolled)]
+    return folders_of([*solvers, *(task for enrolled in graders.values() for task in enrolled)])
 
 
 def grade_config(config: RunConfig, overrides: Mapping[str, Any]) -> list[RunFolder]:
@@ -65,7 +64,10 @@ def grade_config(config: RunConfig, overrides: Mapping[str, Any]) -> list[RunFol
     if not suites:
         raise OptionError(f"{config.path} names none of our tasks. Add `tasks`, or give the RUN to grade.")
     if all(suite.options.responses for suite in suites):
-        return _grade_responses(config.plans())
+        replayed = list(plan_replays(config.plans(), fresh_run_dir()).values())
+        for task in replayed:
+            task.register()
+        return grade(replayed)
     homes = list(dict.fromkeys(suite.options.run_dir for suite in suites))
     if all(home and RunFolder(home).exists for home in homes):
         return [folder for home in filter(None, homes) for folder in regrade(home, config, overrides)]
@@ -75,41 +77,24 @@ def grade_config(config: RunConfig, overrides: Mapping[str, Any]) -> list[RunFol
             "Without these, only imo_gradingbench and advancedmath_verifier run, with each of `judges` as the grader."
         )
     root = RunFolder(homes[0] or fresh_run_dir())
-    enrolled = [member for plan in config.plans() for member in enrol(root, plan)]
+    enrolled = [task for plan in config.plans() for task in enrol(root, plan)]
     run_graders(root, enrolled)
-    return list(dict.fromkeys(folder for folder, _ in enrolled))
+    return folders_of(enrolled)
 
 
 def merge_shards(config: RunConfig, shards: int) -> list[RunFolder]:
     """Grade what the config asks for, all of which its `shards` jobs must have generated."""
-    folders: dict[RunFolder, list[Entry]] = defaultdict(list)
+    tasks = []
     for plan in config.plans():
         if not (run_dir := plan.suite.options.run_dir):
             raise OptionError(f"{config.path} sets no run_dir, so there are no shards to merge.")
-        folder = RunFolder(run_dir)
-        if not (record := saved_record(plan, config.generation(plan.suite))):
+        if not (task := already_placed(plan, config.generation(plan.suite))):
             raise NoScoreError(f"{run_dir} holds nothing of {plan.task}: shard 1/{shards} and every other is missing.")
-        folders[folder].append(Entry(plan.suite, plan.inherit(record, shards=shards), plan.problems))
-    return _grade_all(folders)
+        tasks.append(replace(task, record=task.record.model_copy(update={"shards": shards})))
+    return grade(tasks)
 
 
-def _grade_all(folders: Mapping[RunFolder, Sequence[Entry]]) -> list[RunFolder]:
-    for folder, entries in folders.items():
-        grade(folder, entries)
-    return list(folders)
-
-
-def _grade_responses(plans: Sequence[TaskPlan]) -> list[RunFolder]:
-    fresh = fresh_run_dir()
-    folders: dict[RunFolder, list[Entry]] = defaultdict(list)
-    for replay in plan_replays(plans).values():
-        folder = RunFolder(replay.entry.suite.options.run_dir or fresh)
-        replay.save(folder)
-        folders[folder].append(replay.entry)
-    return _grade_all(folders)
-
-
-def _entry(task: TaskRun, config: RunConfig | None, overrides: Mapping[str, Any]) -> Entry:
+def _reopened(task: TaskRun, config: RunConfig | None, overrides: Mapping[str, Any]) -> PlacedTask:
     record, given = task.record, dict(task.record.options)
     suite_type = recorded_suite(task.name, record)
     if config:
@@ -128,15 +113,13 @@ def _entry(task: TaskRun, config: RunConfig | None, overrides: Mapping[str, Any]
             record = record.model_copy(update={"samples": new.samples, "fewer_samples": {}})
     options = Options.parse(given | dict(overrides))
     record = record.model_copy(update={"options": options.given()})
-    return Entry(suite_type(task.name, options, record.subset), record, task.problems)
+    return PlacedTask(RunFolder(task.run_dir), suite_type(task.name, options, record.subset), record, task.problems)
 
 
-def _home(run: Run, task: TaskRun, entry: Entry) -> RunFolder:
-    """The task's own run folder if it still holds this run, or else a new one made from the logged samples."""
-    folder = RunFolder(task.run_dir)
-    kept = folder.manifest().tasks.get(task.name)
-    if kept and kept.generation == task.record.generation:
-        return folder
-    folder = regrading_folder(run.path)
-    replay_of(task, entry).save(folder)
-    return folder
+def _at_home(run: Run, source: TaskRun, task: PlacedTask) -> PlacedTask:
+    """In its own run folder if that still holds this run, or else in a new one made from the logged samples."""
+    kept = task.folder.manifest().tasks.get(task.name)
+    if not kept or kept.generation != source.record.generation:
+        task = replay_of(source, replace(task, folder=regrading_folder(run.path)))
+        task.register()
+    return task

@@ -1,16 +1,16 @@
 """One call of `lm_eval.evaluate`, as all of our tasks in it share it: check, generate, save, grade."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mathbench_tasks.config.identity import sampling_settings
-from mathbench_tasks.config.task_plan import Entry, TaskPlan
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.grading.grades import check_judges, grade
+from mathbench_tasks.grading.grades import grade
+from mathbench_tasks.grading.judging import check_judges
 from mathbench_tasks.harness.caller import Caller
 from mathbench_tasks.harness.generation import generate
 from mathbench_tasks.harness.identity import model_of
@@ -19,48 +19,17 @@ from mathbench_tasks.harness.solvers import solver_for
 from mathbench_tasks.items import IMAGE_MARKER, Problem
 from mathbench_tasks.redaction import redact
 from mathbench_tasks.responses.draws import Draw, Question
+from mathbench_tasks.responses.placed import PlacedTask, folders_of
 from mathbench_tasks.responses.replay import plan_replays
 from mathbench_tasks.responses.shards import VARIABLE, Shard
 from mathbench_tasks.runs.folder import RunFolder, fresh_run_dir, new_ticket
 from mathbench_tasks.runs.records import GenerationSettings
-from mathbench_tasks.runs.responses import Response, ResponseStore
+from mathbench_tasks.runs.responses import Response
+
+if TYPE_CHECKING:
+    from mathbench_tasks.harness.task import MathbenchTask
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Member:
-    """A task, once the harness has said which problems it wants."""
-
-    plan: TaskPlan
-    gen_kwargs: Mapping[str, Any]
-    render: Callable[[Problem], Any]
-    """The prompt in the model's chat template."""
-    scoring: bool
-    """False under `--predict_only` and in a shard."""
-
-
-@dataclass(frozen=True)
-class Part:
-    """A task, once it is checked and has a place in a run folder."""
-
-    folder: RunFolder
-    entry: Entry
-    scoring: bool
-    questions: Sequence[Question] = ()
-
-    def saved(self) -> ResponseStore:
-        """Reads every saved line. A folder that holds another model's run is an error."""
-        self.folder.require_same(self.entry.task, self.entry.record.generation)
-        return self.folder.responses(self.entry.task, self.entry.record.generation)
-
-    def missing(self, saved: ResponseStore, questions: Sequence[Question]) -> list[Draw]:
-        return [
-            Draw(question, sample)
-            for question in questions
-            for sample in range(self.entry.record.samples)
-            if not saved.has(self.entry.problems[question.position], sample)
-        ]
 
 
 class Session:
@@ -69,36 +38,31 @@ class Session:
         self.ranks = ranks_of(caller)
         self.solver = solver_for(caller)
         self.shard = Shard.from_environment()
-        self.members: list[Member] = []
-        self.parts: dict[str, Part] = {}
+        self.placed: dict[str, PlacedTask] = {}
+        self.questions: dict[str, list[Question]] = {}
         self.finished = False
+        self._scoring: list[str] = []
 
-    def prepare(self) -> None:
+    def prepare(self, tasks: Sequence["MathbenchTask"]) -> None:
         """Every check that can be made before the model's first request, then the run folders."""
         if self.ranks.idle:
             return
         fresh = fresh_run_dir(self.ranks.leaders(new_ticket()))
-        replays = plan_replays([member.plan for member in self.members])
-        for member in self.members:
-            plan = member.plan
+        replays = plan_replays([task.plan for task in tasks], fresh)
+        for task in tasks:
+            plan = task.plan
             if len(plan.problems) < self.caller.lm.world_size:
                 raise OptionError(f"{plan.task} has {len(plan.problems)} problems, and each rank needs one.")
             if self.shard and not plan.suite.options.run_dir:
                 raise OptionError(f"{VARIABLE} is set, so {plan.task} needs the run_dir that the shards share.")
-            folder = RunFolder(plan.suite.options.run_dir or fresh)
-            replay = replays.get(plan.task)
-            self.parts[plan.task] = Part(folder, replay.entry, member.scoring) if replay else self._pose(member, folder)
+            self.placed[plan.task] = replays.get(plan.task) or self._pose(task, fresh)
+        self._scoring = [task.plan.task for task in tasks if task.scoring]
         if self.ranks.rank == 0:
-            check_judges([member.plan.suite for member in self.members if member.scoring], ping=True)
-            for task, part in self.parts.items():
-                if task not in replays:
-                    # Refuses responses to other prompts before the manifest changes.
-                    part.missing(part.saved(), part.questions)
-            for task, part in self.parts.items():
-                if task in replays:
-                    replays[task].save(part.folder)
-                else:
-                    part.folder.register(task, part.entry.record, part.entry.problems)
+            check_judges([self.placed[name].suite for name in self._scoring], ping=True)
+            for placed in (self.placed[name] for name in self.questions):
+                placed.missing(placed.saved())  # refuses responses to other prompts before the manifest changes
+            for placed in self.placed.values():
+                placed.register()
             for folder in self.folders():
                 log.info("The run is saved in %s", folder.path)
             if self.caller.cached:
@@ -117,35 +81,30 @@ class Session:
             self._generate()
             self.ranks.wait()
         if self.ranks.rank == 0:
-            for folder, parts in self.folders().items():
-                if entries := [part.entry for part in parts if part.scoring]:
-                    grade(folder, entries, judges_checked=True)
-                    log.info("Every metric and breakdown is in %s", folder.path / "summary.json")
+            for folder in grade([self.placed[name] for name in self._scoring], judges_checked=True):
+                log.info("Every metric and breakdown is in %s", folder.path / "summary.json")
         if self.caller.lm.world_size > 1:
             self.ranks.wait()
 
-    def folders(self) -> dict[RunFolder, list[Part]]:
+    def folders(self) -> list[RunFolder]:
         """In one order for every job, so that two never wait for each other's lock."""
-        grouped = defaultdict(list)
-        for part in sorted(self.parts.values(), key=lambda part: part.folder.path):
-            grouped[part.folder].append(part)
-        return grouped
+        return sorted(folders_of(self.placed.values()), key=lambda folder: folder.path)
 
     @property
     def _writer(self) -> str:
         shard = self.shard
         return f"shard{shard.number}of{shard.total}" if shard else "all"
 
-    def _pose(self, member: Member, folder: RunFolder) -> Part:
-        plan, solver, caller = member.plan, self.solver, self.caller
-        kwargs = sampling_settings(member.gen_kwargs)
+    def _pose(self, task: "MathbenchTask", fresh: Path) -> PlacedTask:
+        plan, solver, caller = task.plan, self.solver, self.caller
+        kwargs = sampling_settings(task.config.generation_kwargs)
         notes = solver.check(plan, kwargs)
         limit = solver.image_limit()
         positions = {problem.id: position for position, problem in enumerate(plan.problems)}
         questions = []
         for problem in self.shard.of(plan.problems) if self.shard else plan.problems:
             shown = _within(problem, limit)
-            questions.append(solver.question(plan.task, positions[problem.id], shown, member.render(shown), kwargs))
+            questions.append(solver.question(plan.task, positions[problem.id], shown, task.render(shown), kwargs))
         if any(question.kwargs["max_gen_toks"] < question.asked_budget for question in questions):
             notes.append(
                 f"max_gen_toks was cut from {kwargs['max_gen_toks']} to what fits beside each prompt in the model's "
@@ -166,13 +125,18 @@ class Session:
         record = plan.record(
             generation, notes=notes, open_reasoning=opened, reasoning_end=solver.reasoning_end, shards=shards
         )
-        return Part(folder, Entry(plan.suite, record, plan.problems), member.scoring, questions)
+        self.questions[plan.task] = questions
+        return PlacedTask(RunFolder(plan.suite.options.run_dir or fresh), plan.suite, record, plan.problems)
 
     def _generate(self) -> None:
-        live = {task: part for task, part in self.parts.items() if part.questions}
-        stores = {task: part.saved() for task, part in live.items()}
+        live = {name: self.placed[name] for name in self.questions}
+        stores = {name: task.saved() for name, task in live.items()}
         draws = [
-            draw for task, part in live.items() for draw in part.missing(stores[task], self.ranks.share(part.questions))
+            Draw(question, sample)
+            for name, task in live.items()
+            for question in self.ranks.share(self.questions[name])
+            for sample in range(task.record.samples)
+            if not stores[name].has(task.problems[question.position], sample)
         ]
         if not draws:
             return
@@ -180,10 +144,10 @@ class Session:
         def save(draw: Draw, text: str) -> None:
             question = draw.question
             if self.ranks.saves:
-                problem = live[question.task].entry.problems[question.position]
+                problem = live[question.task].problems[question.position]
                 stores[question.task].append(problem, draw.sample, Response(text), self._writer)
 
-        sizes = [size for part in live.values() if (size := part.entry.suite.options.chunk_size)]
+        sizes = [size for task in live.values() if (size := task.suite.options.chunk_size)]
         with ExitStack() as stack:
             for store in stores.values():
                 stack.enter_context(store.appending())

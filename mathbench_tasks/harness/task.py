@@ -17,10 +17,11 @@ from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.harness.caller import find_caller, plain_errors
 from mathbench_tasks.harness.rescue import rescue
-from mathbench_tasks.harness.session import Member, Part, Session
+from mathbench_tasks.harness.session import Session
 from mathbench_tasks.items import Grade, Problem
 from mathbench_tasks.logs import show_logs
 from mathbench_tasks.redaction import redact
+from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.runs.logged import METADATA_KEY, LoggedRun
 from mathbench_tasks.runs.records import TaskSummary
 from mathbench_tasks.suites.common.measures import Metric
@@ -48,10 +49,10 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
                 raise OptionError(f"{own['task']}: change the prompt and the repeats with `prompts` and `samples`.")
             options = options_for(own["task"], self._given_metadata)
             self._whole = TaskPlan.load(config["suite"](own["task"], options, own.get("dataset_name")))
-        self._plan = self._whole
+        self.plan = self._whole
         self._positions: Sequence[int] = range(len(self._whole.problems))
         self._session: Session | None = None
-        self._scoring = True
+        self.scoring = True
         self._listed: dict[str, Metric] = {}
         self._errors: Mapping[str, float] = {}
         metadata = redact(self._given_metadata) | {"version": self._whole.suite.version}
@@ -62,7 +63,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
 
     def override_metric(self, metric_name: str) -> None:
         """Called under `--predict_only`."""
-        self._scoring = False
+        self.scoring = False
 
     def build_all_requests(
         self,
@@ -87,23 +88,23 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
 
         with plain_errors():
             self._positions = self._whole.positions(limit, samples)
-            self._plan = self._whole.narrowed(limit, samples)
+            self.plan = self._whole.narrowed(limit, samples)
             self._instances: list[Instance] = []
             if (caller := find_caller()) is None:  # someone is looking at the prompts
                 self._session = None
-                for index, problem in enumerate(self._plan.problems):
-                    self._instances += self._instances_of(index, render(problem), self._plan.samples)
+                for index, problem in enumerate(self.plan.problems):
+                    self._instances += self._instances_of(index, render(problem), self.plan.samples)
                 return
             ours = [task for task in caller.tasks.values() if isinstance(task, MathbenchTask)]
             session = self._session = Session(caller) if self is ours[0] else ours[0]._require_session()
-            self._scoring = self._scoring and session.shard is None
-            session.members.append(Member(self._plan, self.config.generation_kwargs, render, self._scoring))
+            self.scoring = self.scoring and session.shard is None
+            self.render = render
             if self is ours[0]:
                 check_metadata(self._given_metadata, caller.tasks)
             if caller.write_out:
-                log.info("%s, first prompt:\n%s", self.task_name, self._plan.problems[0].prompt)
+                log.info("%s, first prompt:\n%s", self.task_name, self.plan.problems[0].prompt)
             if self is ours[-1]:
-                session.prepare()
+                session.prepare(ours)
 
     def apply_filters(self) -> None:
         session = self._require_session()
@@ -112,25 +113,25 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
                 if not session.finished:
                     session.finish()
             except Exception:
-                others = {name: task for name, task in session.caller.tasks.items() if name not in session.parts}
+                others = {name: task for name, task in session.caller.tasks.items() if name not in session.placed}
                 if session.ranks.size == 1:
-                    rescue(others, session.parts[self.task_name].folder.path / "other_tasks")
+                    rescue(others, session.placed[self.task_name].folder.path / "other_tasks")
                 raise
             # The harness looks at a task's first instance even when it has no documents.
             self._instances = [Instance("generate_until", {}, ("", {}), 0, (self.task_name, -1, 0))]
             if session.ranks.reports:
-                self._report(session.parts[self.task_name])
+                self._report(session.placed[self.task_name])
 
     def _require_session(self) -> Session:
         if self._session is None:
             raise OptionError(f"{self.task_name} can be scored only through lm_eval's evaluate or simple_evaluate.")
         return self._session
 
-    def _report(self, part: Part) -> None:
+    def _report(self, placed: PlacedTask) -> None:
         """Hand the harness what the run folder holds."""
-        task, folder = self.task_name, part.folder
-        record = part.entry.record
-        summary = folder.summary().tasks[task] if part.scoring else None
+        task, folder = self.task_name, placed.folder
+        record = placed.record
+        summary = folder.summary().tasks[task] if self.scoring else None
         logged = LoggedRun(run_dir=folder.path, record=record, summary=summary)
         self.config.metadata[METADATA_KEY] = logged.model_dump(mode="json")
         if self._require_session().shard:
@@ -139,9 +140,9 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
             self._listed, self._errors = self._metrics_to_list(summary), summary.stderr
         scored = folder.scored(task) if summary else None
         saved = folder.responses(task, record.generation)
-        contexts = {question.position: question.context for question in part.questions}
+        contexts = {question.position: question.context for question in self._require_session().questions.get(task, ())}
         self._instances = []
-        for index, problem in enumerate(part.entry.problems):
+        for index, problem in enumerate(placed.problems):
             context = contexts.get(index, problem.prompt)
             for instance in self._instances_of(index, context, record.samples_of(problem.id), record.generation.kwargs):
                 text = saved.get(problem.id, instance.idx).text
@@ -155,7 +156,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         return [Instance("generate_until", doc, arguments, idx, (self.task_name, index, 1)) for idx in range(samples)]
 
     def _metrics_to_list(self, summary: TaskSummary) -> dict[str, Metric]:
-        suite = self._plan.suite
+        suite = self.plan.suite
         listed = {name: suite.metric(name) for name in summary.metrics if suite.lists(name)}
         widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
         return listed | {name: suite.metric(name) for name in widest}
@@ -166,7 +167,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         return iter(docs[rank::world_size])
 
     def process_results(self, doc: Mapping[str, Any], results: Sequence[Grade]) -> dict[str, Any]:
-        if not self._scoring:
+        if not self.scoring:
             return {_UNSCORED: None}
         shares = self.config.process_results(doc, results)
         row = {}

@@ -2,16 +2,15 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from mathbench_tasks.config.task_plan import Entry, TaskPlan
+from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.tables import RESPONSES_LIMIT, read_table
-from mathbench_tasks.errors import DataError, RunError, some
-from mathbench_tasks.items import Problem
+from mathbench_tasks.errors import DataError, some
+from mathbench_tasks.responses.placed import Answered, PlacedTask
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.reader import open_run
 from mathbench_tasks.runs.records import REPLAYED, GenerationSettings, Model
@@ -21,43 +20,25 @@ from mathbench_tasks.runs.run import Run, TaskRun
 log = logging.getLogger(__name__)
 
 _TEXT_COLUMNS = ("response", "prediction")
-Sample = tuple[Problem, int, Response]
 
 
-@dataclass(frozen=True)
-class Replay:
-    entry: Entry
-    responses: Callable[[], Iterator[Sample]]
-    verdicts: Path | None = None
+def plan_replays(plans: Sequence[TaskPlan], fresh: Path) -> dict[str, PlacedTask]:
+    """Check the responses of each plan that has some. Tasks may share a file, so they are checked together.
 
-    def save(self, folder: RunFolder) -> None:
-        """Copy the responses into the folder, which must not hold different ones."""
-        task, record = self.entry.task, self.entry.record
-        folder.require_same(task, record.generation)
-        saved = folder.responses(task, record.generation)
-        for problem, sample, response in self.responses() if len(saved) else ():
-            if saved.has(problem, sample) and saved.get(problem.id, sample) != response:
-                raise RunError(f"{folder.path} already holds other responses to {problem.id}. Use a new run_dir.")
-        folder.register(task, record, self.entry.problems)
-        saved.add_all(sample for sample in self.responses() if not saved.has(*sample[:2]))
-        if self.verdicts:
-            folder.adopt_verdicts(self.verdicts)
-
-
-def plan_replays(plans: Sequence[TaskPlan]) -> dict[str, Replay]:
-    """Check the responses of each plan that has some. Tasks may share a file, so they are checked together."""
+    `fresh` is the folder of a task with no `run_dir`.
+    """
     sharing: dict[Path, list[TaskPlan]] = defaultdict(list)
     for plan in plans:
         if path := plan.suite.options.responses:
             sharing[path].append(plan)
-    replays: dict[str, Replay] = {}
+    replays: dict[str, PlacedTask] = {}
     for path, readers in sharing.items():
         if path.is_dir():
             run = open_run(path)
-            replays |= {plan.task: _from_run(plan, run) for plan in readers}
+            replays |= {plan.task: _from_run(plan, run, fresh) for plan in readers}
         else:
             counts = Counter((plan.task, problem_id) for plan, problem_id, _ in _file_rows(path, readers))
-            replays |= {plan.task: _from_file(plan, path, readers, counts) for plan in readers}
+            replays |= {plan.task: _from_file(plan, path, readers, counts, fresh) for plan in readers}
     return replays
 
 
@@ -81,7 +62,9 @@ def _owner(row: Row, problem_id: str, readers: Sequence[TaskPlan]) -> TaskPlan:
     return owners[0]
 
 
-def _from_file(plan: TaskPlan, path: Path, readers: Sequence[TaskPlan], counts: Counter[tuple[str, str]]) -> Replay:
+def _from_file(
+    plan: TaskPlan, path: Path, readers: Sequence[TaskPlan], counts: Counter[tuple[str, str]], fresh: Path
+) -> PlacedTask:
     held = {problem.id: counts[plan.task, problem.id] for problem in plan.problems}
     options = plan.suite.options
     if missing := [problem_id for problem_id, count in held.items() if not count]:
@@ -95,7 +78,7 @@ def _from_file(plan: TaskPlan, path: Path, readers: Sequence[TaskPlan], counts: 
         notes.append(f"{len(fewer)} problems have fewer than {samples} responses. Every problem weighs the same.")
         log.warning("%s: %s (%s)", path, notes[0], some(list(fewer)))
 
-    def responses() -> Iterator[Sample]:
+    def responses() -> Iterator[Answered]:
         problems = {problem.id: problem for problem in plan.problems}
         seen: Counter[str] = Counter()
         for owner, problem_id, text in _file_rows(path, readers):
@@ -105,10 +88,10 @@ def _from_file(plan: TaskPlan, path: Path, readers: Sequence[TaskPlan], counts: 
 
     generation = GenerationSettings(model=Model(name=options.model_name or path.stem, kind=REPLAYED))
     record = plan.record(generation, samples=samples, fewer_samples=fewer, notes=notes)
-    return Replay(Entry(plan.suite, record, plan.problems), responses)
+    return PlacedTask(RunFolder(options.run_dir or fresh), plan.suite, record, plan.problems, responses)
 
 
-def _from_run(plan: TaskPlan, run: Run) -> Replay:
+def _from_run(plan: TaskPlan, run: Run, fresh: Path) -> PlacedTask:
     if not (source := run.tasks.get(plan.task)):
         raise DataError(f"{run.path} holds no responses to {plan.task}, only to {some(list(run.tasks))}.")
     asked = {problem.id: problem.prompt_digest for problem in source.problems}
@@ -120,16 +103,15 @@ def _from_run(plan: TaskPlan, run: Run) -> Replay:
             "of that run, or regrade it with `mathbench grade`."
         )
     held = {} if plan.suite.options.samples else source.record.model_dump(include={"samples", "fewer_samples"})
-    return replay_of(source, Entry(plan.suite, plan.inherit(source.record, **held), plan.problems))
+    folder = RunFolder(plan.suite.options.run_dir or fresh)
+    return replay_of(source, PlacedTask(folder, plan.suite, plan.inherit(source.record, **held), plan.problems))
 
 
-def replay_of(source: TaskRun, entry: Entry) -> Replay:
-    return Replay(entry, partial(_run_samples, source, entry), RunFolder(source.run_dir).verdicts)
-
-
-def _run_samples(source: TaskRun, entry: Entry) -> Iterator[Sample]:
-    for problem in entry.problems:
-        for sample in range(entry.record.samples_of(problem.id)):
+def replay_of(source: TaskRun, task: PlacedTask) -> PlacedTask:
+    def responses() -> Iterator[Answered]:
+        for problem, sample in task.samples():
             if (response := source.response(problem, sample)) is None:
-                raise DataError(f"{source.run_dir} has no sample {sample + 1} for {problem.id} of {entry.task}.")
+                raise DataError(f"{source.run_dir} has no sample {sample + 1} for {problem.id} of {task.name}.")
             yield problem, sample, response
+
+    return replace(task, replayed=responses, replayed_verdicts=RunFolder(source.run_dir).verdicts)

@@ -1,0 +1,65 @@
+"""Checking that the judges can be asked, and asking them."""
+
+import logging
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from mathbench_judges import (
+    Case,
+    IncompleteError,
+    JudgeError,
+    Panel,
+    Ruling,
+    judge,
+    preflight,
+)
+from mathbench_tasks.errors import NoScoreError, OptionError
+from mathbench_tasks.suites.common.suite import Judging, Suite
+
+log = logging.getLogger(__name__)
+
+
+def check_judges(suites: Sequence[Suite], *, ping: bool) -> list[str]:
+    """Refuse a judge that is needed but missing, keyless or, with `ping`, unreachable. Returns warnings."""
+    require_judges(suites)
+    return check_panels([suite.panel for suite in suites if suite.panel], ping=ping, max_cost=cost_cap(suites))
+
+
+def check_panels(panels: Sequence[Panel], *, ping: bool, max_cost: float | None) -> list[str]:
+    try:
+        found = preflight([config for panel in panels for config in panel.judges], ping=ping, max_cost=max_cost)
+    except JudgeError as error:
+        raise OptionError(str(error)) from None
+    warnings = list(dict.fromkeys([*found, *(problem for panel in panels for problem in panel.problems())]))
+    for warning in warnings:
+        log.warning(warning)
+    return warnings
+
+
+def require_judges(suites: Iterable[Suite]) -> None:
+    for suite in suites:
+        if suite.judging is Judging.REQUIRED and not suite.panel:
+            raise OptionError(
+                f"{suite.task} needs a judge. Set metadata.mathbench.judges, such as [{{provider: gemini, model: "
+                "NAME}], or generate with --predict_only and run `mathbench grade RUN --config FILE` later."
+            )
+        if suite.panel and suite.judge_role:
+            suite.template(suite.judge_role)
+
+
+def cost_cap(suites: Iterable[Suite]) -> float | None:
+    return min((suite.options.max_cost for suite in suites if suite.options.max_cost is not None), default=None)
+
+
+def ask_judges(cases: Sequence[Case], verdicts: Path, max_cost: float | None, run_dir: Path) -> list[Ruling]:
+    """A ruling for each case, or an error that ends with the command that finishes the run."""
+    try:
+        return judge(cases, verdicts, max_cost=max_cost) if cases else []
+    except JudgeError as error:
+        command = f"mathbench grade {shlex.quote(str(run_dir))}"
+        if isinstance(error, IncompleteError) and error.over_budget:
+            command += " --max-cost none"
+        raise NoScoreError(
+            f"{error}\nThe run is incomplete and has no score. Nothing is lost; finish it with:\n  {command}"
+        ) from None
