@@ -1,21 +1,56 @@
 """One row of an input file, whose accessors name the file, the row and the cause of any fault."""
 
-import json
+import logging
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from mathbench_tasks.data.backslashes import DOUBLE_IT, lost_backslash, restore_backslashes
+from mathbench_tasks.data.documents import parse_json
 from mathbench_tasks.errors import DataError
 
+log = logging.getLogger(__name__)
+
+Column = str | tuple[str, ...]
+"""A column's name, or several names of which any one will do."""
+
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# What pandas, R, databases, spreadsheets and people write for a value that is missing. "None" can be an answer.
+_NO_VALUE = re.compile(
+    r"(?i:-?nan|n/a|n\.a\.|null|<na>|tbd|todo|err:\d+|#n/a|#[a-zäöü][\w/¡]*[!?])|NA|NaT|#NV|#{3,}|[-–—?]+"
+)
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = re.compile(
+    rf"\d\d?-{_MONTH}(?:-\d+)?|{_MONTH}-\d+|\d{{4}}-\d\d-\d\d(?:[ T][\d:]+)?|\d\d?([/.])\d\d?\1(?:19|20)\d\d"
+)
+_ROUNDED = re.compile(r"-?\d[.,]\d+E\+[1-9]\d")
+_DECIMAL_COMMA = re.compile(r"[-+−]?\d+(?:[. \xa0\u202f]\d{3})*,\d+(?:[eE][-+]?\d+)?\s?%?")
 
 
-def column_key(name: object) -> str:
+@lru_cache(maxsize=4096)
+def column_key(name: str) -> str:
     """`Problem ID`, `problem_id` and ` PROBLEM  ID ` are one column."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def missing_columns(columns: Sequence[Column], names: Iterable[str]) -> list[str]:
+    keys = set(map(column_key, names))
+    choices = [(column,) if isinstance(column, str) else column for column in columns]
+    return [choice[0] for choice in choices if keys.isdisjoint(map(column_key, choice))]
+
+
+def is_missing(text: str) -> bool:
+    return not text.strip() or bool(_NO_VALUE.fullmatch(text.strip()))
+
+
+@lru_cache(maxsize=4096)
+def warn_once(message: str) -> None:
+    """A file may be read several times."""
+    log.warning(message)
 
 
 @dataclass(frozen=True)
@@ -23,33 +58,82 @@ class Row:
     file: Path
     place: str
     cells: Mapping[str, Any]
-    """By `column_key`."""
+    """By the columns' names as they are written."""
     index: int | None = None
     """The row's position in a Parquet file, by which an image in it is found again."""
     misshapen: str | None = None
     """Why the cells may not be under their own columns. An erratum may still repair the row."""
+    escaped: bool = False
+    """The file is JSON that a person may have typed, where a single backslash starts an escape."""
+    decimal_commas: bool = False
+    """The file has semicolons, as spreadsheets save it where 2.5 is written 2,5."""
 
     def error(self, cause: str) -> DataError:
         return DataError(f"{self.file}, {self.place}: {cause}.")
 
+    def warn(self, cause: str) -> None:
+        warn_once(str(self.error(cause)))
+
+    def name(self, column: str) -> str | None:
+        """The column's name as it is written here."""
+        if column in self.cells:
+            return column
+        names = [name for name in self.cells if column_key(name) == column_key(column)]
+        if any(self.cells[name] != self.cells[names[0]] for name in names[1:]):
+            raise self.error(f'"{column}" could be "{names[0]}" or "{names[1]}". Rename one')
+        return names[0] if names else None
+
     def has(self, column: str) -> bool:
-        return column_key(column) in self.cells
+        return self.name(column) is not None
+
+    def first(self, columns: Iterable[str]) -> str | None:
+        """The written name of the first of these columns that the row has."""
+        return next(filter(None, map(self.name, columns)), None)
+
+    def changed(self, cells: Mapping[str, Any]) -> Self:
+        return replace(self, cells={**self.cells, **{self.name(column) or column: cells[column] for column in cells}})
 
     def get(self, column: str) -> Any:
-        value = self.cells.get(column_key(column))
+        value = self.cells.get(self.name(column) or column)
         return None if isinstance(value, float) and math.isnan(value) else value  # pandas' way to write nothing
 
     def optional(self, column: str) -> str:
         """The cell as text, exactly as written but for its line ends; empty if there is none."""
-        value = self.get(column)
-        if isinstance(value, list | dict | bytes):
-            raise self.error(f'"{column}" must be text, not {type(value).__name__}')
-        return "" if value is None else str(value).replace("\r\n", "\n")
+        return self._text(column, self.get(column))
 
     def text(self, column: str) -> str:
         value = self.optional(column)
         if not value.strip():
             raise self.error(f'"{column}" is empty')
+        return value
+
+    def _text(self, column: str, value: Any) -> str:
+        if isinstance(value, list | dict | bytes):
+            raise self.error(f'"{column}" must be text, not {type(value).__name__}')
+        text = "" if value is None else str(value).replace("\r\n", "\n")
+        return self._restored(column, text) if self.escaped else text
+
+    def _restored(self, column: str, text: str) -> str:
+        if not (cause := lost_backslash(text)):
+            return text
+        self.warn(f'in "{column}", {cause}, and has been put back. {DOUBLE_IT} in JSON')
+        return restore_backslashes(text)
+
+    def answer(self, column: str) -> str:
+        """A gold answer: not a stand-in for a missing value, and not something that a spreadsheet has changed."""
+        value = self._restored(column, self.text(column)).strip()  # a file of any format may have been made from JSON
+        as_text = f"If it is meant, write \\text{{{value}}}"
+        if is_missing(value):
+            raise self.error(f'"{column}" is "{value}", which stands for a missing value. {as_text}')
+        if _DATE.fullmatch(value):
+            raise self.error(f'"{column}" is "{value}", a date, which spreadsheets make of answers like 1/2. {as_text}')
+        if _ROUNDED.fullmatch(value):
+            raise self.error(f'"{column}" is "{value}", as a spreadsheet rounds a long number. Write it out in full')
+        if self.decimal_commas and _DECIMAL_COMMA.fullmatch(value):
+            raise self.error(
+                f'"{column}" is "{value}", which is ambiguous in a file with semicolons. Write a decimal with a '
+                "point (2.5), several values with a space (2, 5), and thousands with no separator"
+            )
         return value
 
     def label(self, column: str, default: str | None = None) -> str:
@@ -83,7 +167,7 @@ class Row:
         items = value if isinstance(value, list) else [value]
         if any(isinstance(item, list | dict) for item in items):
             raise self.error(f'"{column}" must be a list of texts')
-        return [str(item).replace("\r\n", "\n") for item in items if item is not None] if value != "" else []
+        return [self._text(column, item) for item in items if item is not None] if value != "" else []
 
     def integers(self, column: str, low: int, high: int) -> list[int]:
         value = self.get(column)
@@ -97,11 +181,11 @@ class Row:
         value = _decode(value) if isinstance(value, str) else value
         if not isinstance(value, dict):
             raise self.error(f'"{column}" must be a JSON object')
-        return Row(self.file, f'{self.place}, "{column}"', {column_key(key): item for key, item in value.items()})
+        return Row(self.file, f'{self.place}, "{column}"', value, escaped=self.escaped)
 
 
 def _decode(text: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except ValueError:
         return None

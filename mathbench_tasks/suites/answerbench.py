@@ -1,5 +1,7 @@
 """IMO-AnswerBench: 400 olympiad problems with short answers (arXiv 2511.01846)."""
 
+from dataclasses import replace
+
 from mathbench_tasks.data.dataset import Erratum, Schema
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.sources import Source
@@ -38,6 +40,9 @@ ERRATA = (
     ),
 )
 
+# Published as a list with no space, which in a copy saved with semicolons would be refused as a possible decimal.
+_BARE_LISTS = {("imo-bench-number_theory-068", "3,7")}
+
 
 class AnswerBench(FinalAnswerSuite):
     default_samples = 8
@@ -48,6 +53,8 @@ class AnswerBench(FinalAnswerSuite):
     solver_role = roles.ANSWER_SOLVER
 
     def problem(self, row: Row) -> Problem:
+        if (row.label("Problem ID"), row.label("Short Answer")) in _BARE_LISTS:
+            row = replace(row, decimal_commas=False)
         statement = row.text("Problem")
         return Problem(
             id=row.label("Problem ID"),
