@@ -1,17 +1,27 @@
-"""A document of headings, tables and notes, and its form in a terminal, Markdown and LaTeX. All text is escaped."""
+"""A document of headings, tables and notes, and its form in a terminal, Markdown and LaTeX. All text is escaped.
+
+Every table that a command prints is drawn here, so this module imports nothing slow.
+"""
+
+from __future__ import annotations
 
 import re
 import string
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tabulate import tabulate
 
-from mathbench_tasks.report.scoring import Score
 from mathbench_tasks.text import one_line
+
+if TYPE_CHECKING:
+    from mathbench_tasks.report.scoring import Score
 
 # An underscore inside a word is no emphasis, and task names are full of them.
 _MARKDOWN = re.compile(r"[\\`*<>|~$&#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|(?<=:)/(?=/)")
+# A backslash does not stop GitHub from notifying @name. A space of no width does.
+_MENTION = re.compile(r"(?<![a-zA-Z0-9])@(?=[a-zA-Z0-9])")
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
@@ -91,7 +101,7 @@ def _text(block: Block) -> str:
 
 def _markdown(block: Block) -> str:
     def escape(cell: str | Score) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", cell_text(cell))
+        return _MENTION.sub("@&#8203;", _MARKDOWN.sub(r"\\\g<0>", cell_text(cell)))
 
     def opening(line: str) -> str:
         """At the start of a line, more marks are markup."""

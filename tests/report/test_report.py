@@ -132,3 +132,8 @@ def test_the_commands_load_no_harness(tmp_path):
     done = run(sys.executable, "-X", "importtime", "-m", "mathbench_tasks", "report", folder, "-o", tmp_path / "r.html")
     assert done.returncode == 0
     assert not re.search(r"\| +(lm_eval|torch)$", done.stderr, re.MULTILINE)
+
+
+def test_markdown_mentions_nobody():
+    written = render([Table(["@octocat"], [["pass@8 (@org/team)"]]), Notes(["@all"])], "md")
+    assert re.findall(r"\w*@\w+", MarkdownIt().render(written)) == ["pass@8"]
