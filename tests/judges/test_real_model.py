@@ -1,15 +1,9 @@
 """A real model judges, in this process and behind `transformers serve`. It is too small to judge well."""
 
-import os
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
-
 import pytest
 
 from mathbench_judges import Case, Finish, IncompleteError, JudgeConfig, Panel, Prompt, ReplyStore, judge, preflight
+from tests.servers.transformers import serving
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("one_thread")]
 
@@ -19,37 +13,8 @@ QUESTIONS = ["Is 2+2=4? Answer yes or no.", "Write a long essay about prime numb
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        MODEL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    command += ["--device", "cpu", "--dtype", "float32"]
-    log = tmp_path_factory.mktemp("serve") / "log"
-    with log.open("w") as output:
-        process = subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stdout=output, stderr=output)
-    try:
-        deadline = time.monotonic() + 300
-        while not listens(port):
-            assert process.poll() is None, log.read_text()
-            assert time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/v1"
-    finally:
-        process.terminate()
-        process.wait(60)
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with serving(MODEL, tmp_path_factory.mktemp("serve") / "log") as url:
+        yield url
 
 
 def cases_for(config, questions=QUESTIONS):
