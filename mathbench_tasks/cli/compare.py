@@ -40,11 +40,11 @@ def compare(
     if tolerance is not None and not 0 <= tolerance <= 100:
         raise click.BadParameter("give points, from 0 to 100.", param_hint="--tolerance")
 
+    from mathbench_tasks.gate.comparison import compare_runs
     from mathbench_tasks.report.document import render
-    from mathbench_tasks.report.gate.comparison import compare_runs
-    from mathbench_tasks.report.gate.output import as_junit, comparison_blocks
     from mathbench_tasks.report.naming import distinctly_named
     from mathbench_tasks.report.saving import as_json, save
+    from mathbench_tasks.report.verdict import as_junit, comparison_blocks
     from mathbench_tasks.runs.reader import open_run
     from mathbench_tasks.text import one_line
 

@@ -1,5 +1,6 @@
 """Opening the runs that a command names, each under a name of its own."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -34,3 +35,13 @@ def distinctly_named(runs: list[Run]) -> list[Run]:
         seen[name] += 1
         distinct.append(replace(run, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
     return distinct
+
+
+def in_natural_order(runs: Iterable[Run]) -> list[Run]:
+    """By name, with numbers by their value: ckpt-200 comes before ckpt-1000."""
+
+    def key(run: Run) -> list[str | int]:
+        parts = re.split(r"([0-9]{1,99})", run.name.casefold())
+        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+    return sorted(runs, key=key)

@@ -6,14 +6,14 @@ from fnmatch import fnmatchcase
 from statistics import fmean
 
 from mathbench_tasks.errors import OptionError, suggest
+from mathbench_tasks.gate.comparable import SIDES, Findings, check_stock, check_task
+from mathbench_tasks.gate.pairs import Pair, pair_graded, pair_stock
 from mathbench_tasks.metrics.gate import Verdict, decide, family_level, problems_needed, samples_needed, sign_test
 from mathbench_tasks.metrics.intervals import LEVEL
-from mathbench_tasks.report import stock
-from mathbench_tasks.report.gate.comparable import SIDES, Findings, check_stock, check_task
-from mathbench_tasks.report.gate.pairs import Pair, pair_graded, pair_stock
-from mathbench_tasks.report.scoring import Graded, Score, pools, tidy, why_no_score
 from mathbench_tasks.runs.records import FORMAT
 from mathbench_tasks.runs.run import Run, StockTask
+from mathbench_tasks.scores import stock
+from mathbench_tasks.scores.graded import Graded, Score, pools, tidy, why_no_score
 
 EXIT_CODES = {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.INVALID: 2, Verdict.INCONCLUSIVE: 3}
 

@@ -10,9 +10,9 @@ from mathbench_tasks.items import Scored, Status
 from mathbench_tasks.metrics.corpus import balanced_difference
 from mathbench_tasks.metrics.gate import paired_interval
 from mathbench_tasks.metrics.intervals import Estimate
-from mathbench_tasks.report import stock
-from mathbench_tasks.report.scoring import BLENDS, Graded, full_scale
 from mathbench_tasks.runs.run import StockTask
+from mathbench_tasks.scores import stock
+from mathbench_tasks.scores.graded import BLENDS, Graded, full_scale
 
 
 @dataclass(frozen=True)

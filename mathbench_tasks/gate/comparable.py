@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from mathbench_tasks.errors import some
 from mathbench_tasks.files import digest
 from mathbench_tasks.items import Status
-from mathbench_tasks.report.calibration import rule_of
-from mathbench_tasks.report.stock import Samples
 from mathbench_tasks.runs.logged import results_files
 from mathbench_tasks.runs.records import TaskSummary
 from mathbench_tasks.runs.run import StockTask, TaskRun
+from mathbench_tasks.scores.graded import rule_of
+from mathbench_tasks.scores.stock import Samples
 
 MOST_EMPTY = 0.05
 SIDES = ("BASE", "NEW")

@@ -1,0 +1,1 @@
+"""Two runs paired by problem, and the decision on them."""

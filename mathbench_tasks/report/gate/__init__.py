@@ -1,1 +1,0 @@
-"""`mathbench compare`: two runs paired by problem, and the decision on them."""
