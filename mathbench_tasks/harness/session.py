@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mathbench_common.replies import Finish, Reply
 from mathbench_tasks.config.identity import sampling_settings
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.grading.grades import grade
@@ -104,7 +105,8 @@ class Session:
         questions = []
         for problem in self.shard.of(plan.problems) if self.shard else plan.problems:
             shown = _within(problem, limit)
-            questions.append(solver.question(plan.task, positions[problem.id], shown, task.render(shown), kwargs))
+            context = solver.render(task.render, shown)
+            questions.append(solver.question(plan.task, positions[problem.id], shown, context, kwargs))
         if any(question.kwargs["max_gen_toks"] < question.asked_budget for question in questions):
             notes.append(
                 f"max_gen_toks was cut from {kwargs['max_gen_toks']} to what fits beside each prompt in the model's "
@@ -141,18 +143,28 @@ class Session:
         if not draws:
             return
 
-        def save(draw: Draw, text: str) -> None:
+        def save(draw: Draw, reply: Reply) -> None:
             question = draw.question
             if self.ranks.saves:
                 problem = live[question.task].problems[question.position]
-                stores[question.task].append(problem, draw.sample, Response(text), self._writer)
+                if reply.finish is Finish.REFUSED:
+                    raise OptionError(f"{question.task}: the server refuses {problem.id}: {reply.text}")
+                response = Response(reply.text or "", cut_off=reply.finish is Finish.CUT_OFF)
+                stores[question.task].append(problem, draw.sample, response, self._writer)
 
         sizes = [size for task in live.values() if (size := task.suite.options.chunk_size)]
         with ExitStack() as stack:
             for store in stores.values():
                 stack.enter_context(store.appending())
             try:
-                generate(self.solver, draws, save, min(sizes, default=None), progress=self.ranks.rank == 0)
+                generate(
+                    self.solver,
+                    draws,
+                    save,
+                    chunk_size=min(sizes, default=None),
+                    max_outage=max(task.suite.options.max_outage for task in live.values()),
+                    progress=self.ranks.rank == 0,
+                )
             except BaseException as error:
                 folders = ", ".join(str(folder.path) for folder in self.folders())
                 error.add_note(f"Finished replies are saved. Run again with run_dir {folders} to generate the rest.")

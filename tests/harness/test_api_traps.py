@@ -115,8 +115,8 @@ def test_a_run_that_dies_resumes_without_asking_again_for_what_it_had(solver_ser
     numbers = itertools.count()
     solver_server.reply = lambda _: f"draw {n}" if (n := next(numbers)) < 5 else HttpError(500)
     run = {**chat_model(solver_server, num_concurrent=concurrent), "limit": 4}
-    with pytest.raises(Exception, match="500") as error:
-        evaluate(TASK, {"samples": 2, "run_dir": "run"}, **run)
+    with pytest.raises(NoScoreError, match="HTTP 500") as error:
+        evaluate(TASK, {"samples": 2, "run_dir": "run", "max_outage": 0}, **run)
     assert "Finished replies are saved" in error.value.__notes__[0]
     solver_server.reply = lambda _: "later"
     texts = [
@@ -124,9 +124,7 @@ def test_a_run_that_dies_resumes_without_asking_again_for_what_it_had(solver_ser
         for own in responses(evaluate(TASK, {"samples": 2, "run_dir": "run"}, **run), TASK).values()
         for text in own
     ]
-    lost_in_flight = texts.count("later") - 3
-    assert 0 <= lost_in_flight < concurrent
-    assert len(set(texts)) == 5 - lost_in_flight + 1
+    assert sorted(texts) == [*(f"draw {n}" for n in range(5)), *["later"] * 3]
 
 
 def test_a_rerun_asks_only_for_added_samples_and_problems(seeded):

@@ -23,6 +23,14 @@ def loaded(tiny_model):
     return HFLM(str(tiny_model), device="cpu")
 
 
+def script(lm, texts):
+    """Make the model write these texts, one a call."""
+    import torch
+
+    replies = (lm.tokenizer(text, add_special_tokens=False, return_tensors="pt").input_ids for text in texts)
+    lm._model_generate = lambda context, **_: torch.cat([context, next(replies)], dim=1)
+
+
 @pytest.mark.parametrize("batch_size", [1, 3])
 def test_k_samples_are_k_draws_and_a_resumed_run_repeats_none(tiny_model, batch_size):
     for samples in (3, 6):
@@ -64,19 +72,17 @@ def test_a_missing_chat_template_and_greedy_copies_are_warned_about(tiny_model, 
 def test_reasoning_that_the_chat_template_opens_must_close(loaded):
     loaded.tokenizer.chat_template += "<think>\n"
     loaded.think_end_token = "</think>"
-    texts = iter([f"Hmm.</think>{boxed(5)}", f"Perhaps {boxed(5)}, but"])
-    loaded._model_generate = lambda context, **_: loaded.tok_batch_encode(
-        [loaded.tok_decode(context[0], False) + next(texts)]
-    )[0]
+    script(loaded, [f"Hmm.</think>{boxed(5)}", f"Perhaps {boxed(5)}, but"])
     found = metrics(evaluate(TASK, {"samples": 2}, loaded, limit=1, apply_chat_template=True), TASK)
     assert (found["acc"], found["unfinished_rate"], loaded.think_end_token) == (0.5, 0.5, "</think>")
 
 
-def test_a_reasoning_marker_that_decoding_would_drop_is_refused(loaded):
-    loaded.tokenizer.add_special_tokens({"additional_special_tokens": ["</think>"]})
-    loaded.think_end_token = loaded.tokenizer.convert_tokens_to_ids("</think>")
-    with pytest.raises(OptionError, match="drops this model's special token </think>"):
-        evaluate(TASK, {}, loaded, limit=1)
+def test_reasoning_markers_that_are_special_tokens_survive_decoding(loaded):
+    loaded.tokenizer.add_special_tokens({"additional_special_tokens": ["[THINK]", "[/THINK]"]})
+    texts = [f"[THINK]{boxed(4)}, no.[/THINK]{boxed(5)}", f"[THINK]{boxed(5)}, or"]
+    script(loaded, [text + loaded.tokenizer.eos_token for text in texts])
+    results = evaluate(TASK, {"samples": 2}, loaded, limit=1)
+    assert responses(results, TASK)["sample-01"] == texts
 
 
 def test_new_weights_at_the_same_path_are_another_model(tiny_model, loaded, tmp_path):

@@ -1,82 +1,89 @@
-"""Models in this process: transformers and vLLM, with or without images."""
+"""What transformers and vLLM share: both run in this process, so their template and settings can be read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from lm_eval.models.utils import resize_image
 
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.data.figures import picture
-from mathbench_tasks.errors import OptionError
-from mathbench_tasks.harness.solvers.base import Solver, with_common_budget
+from mathbench_tasks.harness.solvers.base import Solver
 from mathbench_tasks.items import Problem
-from mathbench_tasks.responses.draws import Draw
 
-_REASONING_MARKERS = ("</think>", "<|channel|>")
-
-
-def _pictures(lm: Any, problem: Problem) -> list[Any]:
-    """As the model will see them."""
-    sizes = (lm.image_width, lm.image_height, lm.image_max_side)
-    return [resize_image(picture(figure), *sizes) for figure in problem.figures]
+THINKING = "enable_thinking"
+# Each of these leaves the model's distribution as it is.
+_NEUTRAL = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+_ONLY_WHEN_SAMPLING = ("top_p", "top_k", "min_p")
 
 
-class HfSolver(Solver):
+class LocalSolver(Solver):
     @property
-    def reasoning_end(self) -> str | None:
-        end = getattr(self.lm, "think_end_token", None)
-        return str(self.lm.tokenizer.decode([end])) if isinstance(end, int) else end or None
+    def sees_endings(self) -> bool:
+        return self.is_stock("generate_until")
 
     def check(self, plan: TaskPlan, kwargs: Mapping[str, Any]) -> list[str]:
-        tokenizer = self.lm.tokenizer
-        used = [marker for marker in _REASONING_MARKERS if marker in str(tokenizer.chat_template)]
-        for marker in filter(None, [*used, self.reasoning_end]):
-            if not tokenizer.decode(tokenizer.encode(marker, add_special_tokens=False), skip_special_tokens=True):
-                raise OptionError(
-                    f"--model hf drops this model's special token {marker} from replies, so cut-off reasoning would "
-                    "pass for an answer. Use --model vllm, or serve the model and use --model local-chat-completions."
+        notes = super().check(plan, kwargs)
+        ours = self.in_force(kwargs)
+        if self.asked_thinking is not None and ours.get(THINKING, self.asked_thinking) != self.asked_thinking:
+            notes.append(f"{type(self.lm).__name__} does not pass {THINKING}={self.asked_thinking} to the template.")
+        if self.released_protocol:
+            today = type(self)(self.caller).in_force(kwargs)
+            changes = [
+                f"{name} is {ours.get(name, 'unset')}, not {today.get(name, 'unset')}"
+                for name in ours | today
+                if ours.get(name) != today.get(name)
+            ]
+            if changes:
+                notes.append(
+                    f"This run began under version 0.1 and carries on under its defaults: {'; '.join(changes)}. "
+                    "A new run_dir would use the model's own."
                 )
-        return super().check(plan, kwargs)
+        return notes
 
-    def prompt_tokens(self, context: Any, problem: Problem) -> int | None:
-        if problem.figures:
-            encoding = self.lm.tok_batch_multimodal_encode([context], [_pictures(self.lm, problem)])
-            return int(encoding["input_ids"].shape[1])
-        return int(self.lm.tok_batch_encode([context])[0].shape[1]) if self.lm.backend == "causal" else None
+    def in_force(self, kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        values = _NEUTRAL | self.implied() | super().in_force(kwargs)
+        if not kwargs["do_sample"]:
+            values = {name: value for name, value in values.items() if name not in _ONLY_WHEN_SAMPLING}
+        if self.caller.chat_template and (thinking := self._thinks()) is not None:
+            values[THINKING] = thinking
+        if self.caller.chat_template and (others := self._template_args):
+            values["chat_template_args"] = others
+        return values
 
-    def chunk_size(self, images: bool) -> int | None:
-        # With batch_size=auto every call probes the memory again, so calls must be few.
-        return self.lm.batch_size if isinstance(self.lm.batch_size, int) else super().chunk_size(images)
+    def implied(self) -> dict[str, Any]:
+        """The sampling values that the library applies to a request that names none."""
+        return {}
 
-    def kwargs(self, draws: Sequence[Draw]) -> list[dict[str, Any]]:
-        """transformers takes no seed: `ask` seeds torch."""
-        own = [{key: value for key, value in kwargs.items() if key != "seed"} for kwargs in super().kwargs(draws)]
-        return with_common_budget(own)
+    @property
+    def asked_thinking(self) -> bool | None:
+        """The user's choice of thinking mode, if there is one."""
+        asked: bool | None = self._all_template_args.get(THINKING, getattr(self.lm, THINKING, None))
+        return asked
 
-    def ask(self, draws: Sequence[Draw], contexts: Sequence[Any]) -> list[str]:
-        import torch
+    @property
+    def _all_template_args(self) -> dict[str, Any]:
+        return getattr(self.lm, "chat_template_args", None) or {}
 
-        torch.manual_seed(self.seed_for(draws))
-        return super().ask(draws, contexts)
+    @property
+    def _template_args(self) -> dict[str, Any]:
+        return {name: value for name, value in self._all_template_args.items() if name != THINKING}
 
+    def _thinks(self) -> bool | None:
+        """Which setting of the template's switch gives the prompts that we send. None if it has no such switch."""
+        if THINKING not in str(getattr(self.lm.tokenizer, "chat_template", None)):
+            return None
 
-class VllmSolver(Solver):
-    def prompt_tokens(self, context: Any, problem: Problem) -> int | None:
-        if problem.figures:
-            return len(self.lm.processor(text=[context], images=[_pictures(self.lm, problem)])["input_ids"][0])
-        return len(self.lm.tok_encode(context))
+        def chat() -> list[dict[str, str]]:  # the multimodal classes change it in place
+            return [{"role": "user", "content": "?"}]
 
-    def chunk_size(self, images: bool) -> int | None:
-        # Under data parallelism the harness loads the replicas anew for each call.
-        return int((256 if images else 512) * self.lm.data_parallel_size)
-
-    def kwargs(self, draws: Sequence[Draw]) -> list[dict[str, Any]]:
-        """Seeded, since the engine's own stream starts again in every shard and after every restart."""
-        own = super().kwargs(draws)
-        if not draws[0].question.problem.figures:
-            return [kwargs | {"seed": self.seed_for([draw])} for draw, kwargs in zip(draws, own, strict=True)]
-        # vllm-vlm batches only requests with equal settings, so a chunk's problems share each sample's seed.
-        seed = self.seed_for(draws)
-        return with_common_budget(
-            [kwargs | {"seed": seed + draw.sample} for draw, kwargs in zip(draws, own, strict=True)]
+        sent = self.render(self.lm.apply_chat_template, chat())
+        settings = {"tokenize": False, "add_generation_prompt": True, **self._template_args}
+        on, off = (
+            self.lm.tokenizer.apply_chat_template(chat(), **settings, **{THINKING: mode}) for mode in (True, False)
         )
+        return sent == on if on != off and sent in (on, off) else None
+
+    def pictures(self, problem: Problem) -> list[Any]:
+        """As the model will see them."""
+        sizes = (self.lm.image_width, self.lm.image_height, self.lm.image_max_side)
+        return [resize_image(picture(figure), *sizes) for figure in problem.figures]
