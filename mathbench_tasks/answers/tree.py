@@ -1,35 +1,59 @@
-"""The syntax tree that every answer is read into.
-
-| op | args | text |
-|---|---|---|
-| `num`, `sym` | | the digits or the name |
-| `add`, `mul`, `div`, `pow`, `neg` | operands | |
-| `sign` | operand | `±` or `∓` |
-| `mark` | operand | `°` or `%` |
-| `fn`, `apply` | arguments | a known function, or one that the problem names |
-| `bracket` | operand | (`[x]` is a group, or the floor in older notation) |
-| `sum`, `prod` | first, last, body | the index |
-| `cases` | value, condition, value, condition... | |
-| `tuple` | entries | the two brackets, so an interval is a tuple too |
-| `set`, `union`, `meet`, `minus` | members or sets | |
-| `class` | a parameter, if any | `integer`, `prime`, `multiple`... |
-| `builder` | a statement about `SUBJECT` | |
-| `chain` | the sides of `a = b ≈ c` | the signs between them |
-| `rel` | two sides | `=`, `≠`, `<` or `≤` |
-| `in`, `and`, `or`, `not` | operands | |
-| `prose`, `claim` | | words that we do not understand, as an answer or as a condition |
-| `infinity`, `dots` | | |
-"""
+"""The syntax tree that every answer is read into."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
+
+
+class Op(IntEnum):
+    """The operators. Each comment gives a node's `args` and, after a semicolon, its `text`."""
+
+    NUM = auto()  # none; the digits
+    NUMERAL = auto()  # the base; the digits in that base
+    SYM = auto()  # none; the name
+    INFINITY = auto()
+    DOTS = auto()
+
+    ADD = auto()
+    MUL = auto()
+    DIV = auto()
+    POW = auto()
+    NEG = auto()
+    SIGN = auto()  # the operand; ± or ∓
+    MARK = auto()  # the operand; ° or %
+    BRACKET = auto()  # the x of [x], which is a group, or the floor in older notation
+    FN = auto()  # the arguments; the name of a known function
+    APPLY = auto()  # the arguments; the name of a function that the problem defines
+    CASES = auto()  # value, condition, value, condition...
+    SUM = auto()  # first, last, body; the index
+    PROD = auto()  # as SUM
+    INTEGRAL = auto()  # lower end, upper end, body; the variable
+    LIMIT = auto()  # the point approached, the side (-1, 0 for both, or 1), body; the variable
+
+    TUPLE = auto()  # the entries; the two brackets, so an interval is a tuple too
+    SET = auto()  # the members
+    UNION = auto()
+    MEET = auto()
+    MINUS = auto()
+    CLASS = auto()  # a parameter, if any; integer, prime, multiple...
+    BUILDER = auto()  # a statement about SUBJECT
+
+    CHAIN = auto()  # the sides of a = b ≈ c; the signs between them
+    REL = auto()  # two sides; =, ≠, < or ≤
+    IN = auto()
+    AND = auto()
+    OR = auto()
+    NOT = auto()
+
+    PROSE = auto()  # none; words that we do not understand, as an answer
+    CLAIM = auto()  # none; such words as a condition
 
 
 class Node(NamedTuple):
     """An operator with its operands. Trees are immutable, so they can be shared and cached."""
 
-    op: str
+    op: Op
     args: tuple["Node", ...] = ()
     text: str = ""
 
@@ -38,50 +62,50 @@ class UnreadableError(Exception):
     """Text that does not fit the grammar. It can still be compared as prose."""
 
 
-STATEMENTS = frozenset({"rel", "in", "and", "or", "not", "claim"})
-SETS = frozenset({"set", "union", "meet", "minus", "class", "builder"})
+STATEMENTS = frozenset({Op.REL, Op.IN, Op.AND, Op.OR, Op.NOT, Op.CLAIM})
+SETS = frozenset({Op.SET, Op.UNION, Op.MEET, Op.MINUS, Op.CLASS, Op.BUILDER})
 CONSTANTS = frozenset({"π", "e", "i"})
 
 
 def num(value: int | str) -> Node:
     """A number, kept as written because `0.50` says more than `1/2` does."""
-    return Node("num", (), str(value))
+    return Node(Op.NUM, (), str(value))
 
 
 def sym(name: str) -> Node:
     """A variable or a named constant."""
-    return Node("sym", (), name)
+    return Node(Op.SYM, (), name)
 
 
-def make(op: str, *args: Node, text: str = "") -> Node:
+def make(op: Op, *args: Node, text: str = "") -> Node:
     """A node, with its operands spread out."""
     return Node(op, args, text)
 
 
 def subtract(left: Node, right: Node) -> Node:
     """`left - right`."""
-    return make("add", left, make("neg", right))
+    return make(Op.ADD, left, make(Op.NEG, right))
 
 
 def member_of(value: Node, name: str, *parameters: Node) -> Node:
     """The statement that a value is in a class of numbers."""
-    return make("in", value, Node("class", parameters, name))
+    return make(Op.IN, value, Node(Op.CLASS, parameters, name))
 
 
 def conjunction(statements: Iterable[Node]) -> Node:
     """All of the statements. With none, this is `TRUE`."""
     flat = tuple(atom for statement in statements for atom in conjuncts(statement))
-    return flat[0] if len(flat) == 1 else Node("and", flat)
+    return flat[0] if len(flat) == 1 else Node(Op.AND, flat)
 
 
 def conjuncts(statement: Node) -> tuple[Node, ...]:
     """The statements that an `and` joins, or else the statement itself."""
-    return statement.args if statement.op == "and" else (statement,)
+    return statement.args if statement.op == Op.AND else (statement,)
 
 
 # What a description such as "odd numbers" is about when it names no variable.
 SUBJECT = sym("_")
-TRUE = Node("and")
+TRUE = Node(Op.AND)
 PI = sym("π")
 
 
@@ -94,7 +118,7 @@ def walk(node: Node) -> Iterator[Node]:
         pending.extend(reversed(current.args))
 
 
-def has(node: Node, op: str, *texts: str) -> bool:
+def has(node: Node, op: Op, *texts: str) -> bool:
     """Whether the tree holds this operator, with one of these texts if any are given."""
     return any(each.op == op and (not texts or each.text in texts) for each in walk(node))
 
@@ -110,9 +134,9 @@ def substitute(node: Node, values: Mapping[str, Node]) -> Node:
     """Replace symbols, all at once. A symbol given for an unknown function renames it."""
 
     def replaced(each: Node) -> Node:
-        if each.op == "sym":
+        if each.op == Op.SYM:
             return values.get(each.text, each)
-        if each.op == "apply" and each.text in values and values[each.text].op == "sym":
+        if each.op == Op.APPLY and each.text in values and values[each.text].op == Op.SYM:
             return each._replace(text=values[each.text].text)
         return each
 
@@ -122,14 +146,14 @@ def substitute(node: Node, values: Mapping[str, Node]) -> Node:
 @lru_cache(maxsize=8192)
 def variables(node: Node) -> frozenset[str]:
     """The names that the value depends on. Under a sum over `i`, `p_i` is reported as the family `p_*`."""
-    if node.op == "sym":
+    if node.op == Op.SYM:
         return frozenset() if node.text in CONSTANTS else frozenset({node.text})
     names = frozenset[str]().union(*map(variables, node.args))
-    if node.op in ("apply", "claim"):
+    if node.op in (Op.APPLY, Op.CLAIM):
         return names | {node.text}
-    if node.op == "builder":
+    if node.op == Op.BUILDER:
         return names - {SUBJECT.text}
-    if node.op in ("sum", "prod"):
+    if node.op in (Op.SUM, Op.PROD):
         suffix = f"_{node.text}"
         return frozenset(name.replace(suffix, "_*") if name.endswith(suffix) else name for name in names - {node.text})
     return names
@@ -137,4 +161,4 @@ def variables(node: Node) -> frozenset[str]:
 
 def is_constant(node: Node) -> bool:
     """Whether the tree is a value that needs no variable."""
-    return node.op != "prose" and node.op not in STATEMENTS and not variables(node)
+    return node.op != Op.PROSE and node.op not in STATEMENTS and not variables(node)

@@ -9,7 +9,7 @@ from mathbench_tasks.answers.evaluation.arithmetic import ONE, ZERO, Number, mp
 from mathbench_tasks.answers.evaluation.classes import belongs
 from mathbench_tasks.answers.evaluation.limits import NoValueError, UndefinedError, allowance
 from mathbench_tasks.answers.evaluation.seeds import seeded
-from mathbench_tasks.answers.tree import SUBJECT, Node, has, num, substitute, sym, walk
+from mathbench_tasks.answers.tree import SUBJECT, Node, Op, has, num, substitute, sym, walk
 
 Point = Mapping[str, Number]
 _MOST_TERMS = 2500
@@ -61,8 +61,8 @@ def _series(node: Node, point: Point) -> Number:
     if first is None or last is None or last - first > _MOST_TERMS:
         raise NoValueError
     body, suffix = node.args[2], f"_{node.text}"
-    indexed = {each.text for each in walk(body) if each.op == "sym" and each.text.endswith(suffix)}
-    combine, total = (arithmetic.add, ZERO) if node.op == "sum" else (arithmetic.multiply, ONE)
+    indexed = {each.text for each in walk(body) if each.op == Op.SYM and each.text.endswith(suffix)}
+    combine, total = (arithmetic.add, ZERO) if node.op == Op.SUM else (arithmetic.multiply, ONE)
     for index in range(first, last + 1):
         term = substitute(body, {name: sym(f"{name.removesuffix(suffix)}_{index}") for name in indexed})
         allowance.spend(4 + 4 * len(indexed))
@@ -74,23 +74,23 @@ def _folding(combine: Callable[[Number, Number], Number]) -> Callable[..., Numbe
     return lambda *operands: reduce(combine, operands)
 
 
-_OPERATIONS: dict[str, Callable[..., Number]] = {
-    "add": _folding(arithmetic.add),
-    "mul": _folding(arithmetic.multiply),
-    "div": arithmetic.divide,
-    "pow": arithmetic.power,
-    "neg": lambda value: -value,
-    "bracket": lambda value: value,
+_OPERATIONS: dict[Op, Callable[..., Number]] = {
+    Op.ADD: _folding(arithmetic.add),
+    Op.MUL: _folding(arithmetic.multiply),
+    Op.DIV: arithmetic.divide,
+    Op.POW: arithmetic.power,
+    Op.NEG: lambda value: -value,
+    Op.BRACKET: lambda value: value,
 }
-_FORMS: dict[str, Callable[[Node, Point], Number]] = {
-    "num": lambda node, _: arithmetic.literal(node.text),
-    "fn": lambda node, point: functions.call(node.text, [value_at(arg, point) for arg in node.args]),
-    "sym": _symbol,
-    "mark": _mark,
-    "apply": _unknown_function,
-    "cases": _cases,
-    "sum": _series,
-    "prod": _series,
+_FORMS: dict[Op, Callable[[Node, Point], Number]] = {
+    Op.NUM: lambda node, _: arithmetic.literal(node.text),
+    Op.FN: lambda node, point: functions.call(node.text, [value_at(arg, point) for arg in node.args]),
+    Op.SYM: _symbol,
+    Op.MARK: _mark,
+    Op.APPLY: _unknown_function,
+    Op.CASES: _cases,
+    Op.SUM: _series,
+    Op.PROD: _series,
 }
 
 
@@ -98,19 +98,19 @@ def holds(node: Node, point: Point) -> bool:
     """Whether a statement is true. A claim in words is true when its variable is odd."""
     allowance.spend(1)
     match node.op:
-        case "and":
+        case Op.AND:
             return all(holds(arg, point) for arg in node.args)
-        case "or":
+        case Op.OR:
             return any(holds(arg, point) for arg in node.args)
-        case "not":
+        case Op.NOT:
             return not holds(node.args[0], point)
-        case "rel":
+        case Op.REL:
             return _related(node.text, node.args[0], node.args[1], point)
-        case "in" if node.args[0].op == "tuple" and node.args[1].op == "set":
+        case Op.IN if node.args[0].op == Op.TUPLE and node.args[1].op == Op.SET:
             return any(_related("=", node.args[0], member, point) for member in node.args[1].args)
-        case "in":
+        case Op.IN:
             return _contains(node.args[1], value_at(node.args[0], point), point)
-        case "claim" if node.text in point:
+        case Op.CLAIM if node.text in point:
             return belongs(point[node.text], "odd", None)
     raise NoValueError
 
@@ -118,7 +118,7 @@ def holds(node: Node, point: Point) -> bool:
 def _related(sign: str, left: Node, right: Node, point: Point) -> bool:
     if sign == "≠":
         return not _related("=", left, right, point)
-    if left.op == right.op == "tuple" and sign == "=" and len(left.args) == len(right.args):
+    if left.op == right.op == Op.TUPLE and sign == "=" and len(left.args) == len(right.args):
         return all(_related("=", *pair, point) for pair in zip(left.args, right.args, strict=True))
     if infinity(left) or infinity(right):
         return sign != "=" and infinity(left) < infinity(right)
@@ -128,24 +128,24 @@ def _related(sign: str, left: Node, right: Node, point: Point) -> bool:
 
 def infinity(node: Node) -> int:
     """1 for `∞`, -1 for `-∞`, and 0 for anything else."""
-    return -infinity(node.args[0]) if node.op == "neg" else int(node.op == "infinity")
+    return -infinity(node.args[0]) if node.op == Op.NEG else int(node.op == Op.INFINITY)
 
 
 def _contains(node: Node, value: Number, point: Point) -> bool:
     allowance.spend(1)
     within = {**point, SUBJECT.text: value}
     match node.op:
-        case "class":
+        case Op.CLASS:
             return belongs(value, node.text, value_at(node.args[0], point) if node.args else None)
-        case "builder":
+        case Op.BUILDER:
             return holds(node.args[0], within)
-        case "set" | "union":
+        case Op.SET | Op.UNION:
             return any(_contains(arg, value, point) for arg in node.args)
-        case "meet":
+        case Op.MEET:
             return all(_contains(arg, value, point) for arg in node.args)
-        case "minus":
+        case Op.MINUS:
             return _contains(node.args[0], value, point) and not _contains(node.args[1], value, point)
-        case "tuple" if len(node.args) == 2:
+        case Op.TUPLE if len(node.args) == 2:
             above = _related("≤" if node.text[0] == "[" else "<", node.args[0], SUBJECT, within)
             return above and _related("≤" if node.text[1] == "]" else "<", SUBJECT, node.args[1], within)
     return arithmetic.equal(value_at(node, point), value)
@@ -153,11 +153,11 @@ def _contains(node: Node, value: Number, point: Point) -> bool:
 
 def in_radians(node: Node) -> bool:
     """Whether a formula holds `π` or a trigonometric inverse, and so is no count of degrees."""
-    return has(node, "sym", "π") or has(node, "fn", "asin", "acos", "atan", "acot")
+    return has(node, Op.SYM, "π") or has(node, Op.FN, "asin", "acos", "atan", "acot")
 
 
 def constant(value: Fraction) -> Node:
     """The tree of a rational number."""
     top = num(abs(value.numerator))
-    magnitude = top if value.denominator == 1 else Node("div", (top, num(value.denominator)))
-    return Node("neg", (magnitude,)) if value < 0 else magnitude
+    magnitude = top if value.denominator == 1 else Node(Op.DIV, (top, num(value.denominator)))
+    return Node(Op.NEG, (magnitude,)) if value < 0 else magnitude

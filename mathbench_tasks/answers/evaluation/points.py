@@ -6,7 +6,7 @@ from fractions import Fraction
 from mathbench_tasks.answers.evaluation.evaluator import Point
 from mathbench_tasks.answers.evaluation.seeds import seeded
 from mathbench_tasks.answers.reading.ellipsis import whole_number
-from mathbench_tasks.answers.tree import Node, variables, walk
+from mathbench_tasks.answers.tree import Node, Op, variables, walk
 
 _REAL_LETTERS = frozenset("xyz")
 _NEED_INTEGERS = frozenset({"factorial", "factorial2", "binom", "gcd", "lcm", "mod"})
@@ -23,9 +23,9 @@ def is_integer_letter(name: str) -> bool:
 def needs_integers(nodes: Iterable[Node]) -> bool:
     """Whether the formulas make sense only for integers, as `n!` and `(-1)^n` do."""
     return any(
-        node.op in ("sum", "prod", "claim")
-        or (node.op == "fn" and node.text in _NEED_INTEGERS)
-        or (node.op == "pow" and node.args[0].op == "neg" and bool(variables(node.args[1])))
+        node.op in (Op.SUM, Op.PROD, Op.CLAIM)
+        or (node.op == Op.FN and node.text in _NEED_INTEGERS)
+        or (node.op == Op.POW and node.args[0].op == Op.NEG and bool(variables(node.args[1])))
         for root in nodes
         for node in walk(root)
     )
@@ -34,7 +34,7 @@ def needs_integers(nodes: Iterable[Node]) -> bool:
 def has_jumps(nodes: Iterable[Node]) -> bool:
     """Whether the formulas could agree on a whole interval and still differ elsewhere."""
     return any(
-        node.op == "cases" or (node.op == "fn" and node.text in _HAVE_JUMPS and bool(variables(node)))
+        node.op == Op.CASES or (node.op == Op.FN and node.text in _HAVE_JUMPS and bool(variables(node)))
         for root in nodes
         for node in walk(root)
     )
@@ -61,7 +61,7 @@ def signed_points(names: Iterable[str]) -> Iterator[Point]:
 
 def landmarks(nodes: Iterable[Node]) -> list[int]:
     """The integers that the formulas mention, where their behaviour is most likely to change."""
-    found = {whole_number(node) for root in nodes for node in walk(root) if node.op == "num"}
+    found = {whole_number(node) for root in nodes for node in walk(root) if node.op == Op.NUM}
     return sorted(value for value in found if value is not None)
 
 

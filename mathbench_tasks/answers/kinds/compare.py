@@ -15,7 +15,7 @@ from mathbench_tasks.answers.reading.reader import Spelling, read
 from mathbench_tasks.answers.reading.tokens import tokenize
 from mathbench_tasks.answers.reading.units import Unit, read_unit
 from mathbench_tasks.answers.tolerance import Tolerances, parse_tolerance
-from mathbench_tasks.answers.tree import UnreadableError, is_constant, variables
+from mathbench_tasks.answers.tree import Op, UnreadableError, is_constant, variables
 
 
 def compare(gold: str, answer: str, tolerance: str | None = None, unit: str | None = None) -> Verdict:
@@ -57,7 +57,7 @@ def _with_definitions(gold: Parts, answer: Parts) -> tuple[Parts, Parts]:
     ours = [defined(part, frozenset()) for part in gold]
     given = frozenset[str]().union(*(variables(part.value) for part in ours))
     # "…where n = 5" would turn a formula into one of its values, so a number always goes in.
-    kept = given - {name for part in answer for name, value in part.definitions if value.op == "num"}
+    kept = given - {name for part in answer for name, value in part.definitions if value.op == Op.NUM}
     return ours, [defined(part, kept) for part in answer]
 
 

@@ -8,7 +8,7 @@ from mathbench_tasks.answers.evaluation.evaluator import Point, holds, value_at
 from mathbench_tasks.answers.evaluation.limits import NoValueError, UndefinedError
 from mathbench_tasks.answers.evaluation.points import generic_points, is_integer_letter, landmarks
 from mathbench_tasks.answers.kinds.verdict import Verdict, same, unsure
-from mathbench_tasks.answers.tree import SUBJECT, Node, conjunction, has, variables
+from mathbench_tasks.answers.tree import SUBJECT, Node, Op, conjunction, has, variables
 
 _WHOLE = [Fraction(value) for value in (-7, -2, -1, 0, 1, 2, 3, 4, 5, 6, 9)]
 _BETWEEN = [Fraction(value, 4) for value in (-6, -1, 1, 3, 6)]
@@ -40,36 +40,36 @@ def compare_conditions(gold: Sequence[Node], answer: Sequence[Node], value: Node
 
 def _restrictions(conditions: Sequence[Node]) -> list[Node]:
     """Which number system a constant is from follows from the problem, so saying it adds nothing."""
-    return [atom for atom in conditions if not (atom.op == "in" and atom.args[1].text in _DOMAINS)]
+    return [atom for atom in conditions if not (atom.op == Op.IN and atom.args[1].text in _DOMAINS)]
 
 
 def _is_usual_range(atom: Node, value: Node) -> bool:
     """Whether a condition is of the sort that a problem states: `n ≥ 3`, `p` prime, `R > r`, "at x = 1"."""
     names = variables(atom)
-    if has(atom, "claim"):
+    if has(atom, Op.CLAIM):
         return False
-    if atom.op == "rel" and (len(names) > 1 or (atom.text == "=" and not names & variables(value))):
+    if atom.op == Op.REL and (len(names) > 1 or (atom.text == "=" and not names & variables(value))):
         return True
-    if atom.op == "in" and atom.args[1].text == "prime":
+    if atom.op == Op.IN and atom.args[1].text == "prime":
         return names <= {"p", "q"}
     if len(names) != 1:
         return False
     name = min(names)
-    if not is_integer_letter(name) and name != SUBJECT.text and atom.op == "rel" and name in variables(value):
+    if not is_integer_letter(name) and name != SUBJECT.text and atom.op == Op.REL and name in variables(value):
         return any(holds(atom, {name: each}) for each in (Fraction(1, 100), _LARGE[0]))
     return all(holds(atom, {name: each}) for each in _LARGE)
 
 
 def _agree(gold: list[Node], answer: list[Node], written: list[Node], value: Node) -> bool:
-    whole = any(has(atom, "class", "integer", "natural") for atom in written)
+    whole = any(has(atom, Op.CLASS, "integer", "natural") for atom in written)
     expected, given = conjunction(gold), conjunction(answer)
     # A grid would miss the few points that satisfy an equation, and find any two equations alike.
-    if any(atom.text == "=" or has(atom, "apply") for atom in set(gold) ^ set(answer)):
+    if any(atom.text == "=" or has(atom, Op.APPLY) for atom in set(gold) ^ set(answer)):
         return False
     for point in _grid(variables(expected) | variables(given), landmarks(written), whole):
         if holds(expected, point) != holds(given, point) and _is_defined(value, point):
             return False
-    return not has(expected, "claim") and has(expected, "class", "rational") == has(given, "class", "rational")
+    return not has(expected, Op.CLAIM) and has(expected, Op.CLASS, "rational") == has(given, Op.CLASS, "rational")
 
 
 def _grid(names: frozenset[str], marks: list[int], whole: bool) -> Iterator[Point]:
@@ -81,7 +81,7 @@ def _grid(names: frozenset[str], marks: list[int], whole: bool) -> Iterator[Poin
 def _is_defined(value: Node, point: Point) -> bool:
     others = next(generic_points(variables(value)))
     try:
-        for entry in value.args if value.op == "tuple" else (value,):
+        for entry in value.args if value.op == Op.TUPLE else (value,):
             value_at(entry, {**others, **point})
     except UndefinedError:
         return False

@@ -11,10 +11,10 @@ from mathbench_tasks.answers.kinds.expressions import in_notation_of
 from mathbench_tasks.answers.kinds.verdict import Verdict, different, same, unsure
 from mathbench_tasks.answers.reading.ellipsis import whole_number
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, make, num, substitute, subtract, sym, variables, walk
+from mathbench_tasks.answers.tree import Node, Op, make, num, substitute, subtract, sym, variables, walk
 
 _ONE = num(1)
-_ARITHMETIC = ("sym", "add", "mul", "div", "neg", "bracket", "pow")
+_ARITHMETIC = (Op.SYM, Op.ADD, Op.MUL, Op.DIV, Op.NEG, Op.BRACKET, Op.POW)
 _POINTS = 8
 _LARGEST_TREE = 400
 
@@ -22,9 +22,9 @@ _LARGEST_TREE = 400
 def residual(parts: Sequence[Part]) -> Node | None:
     """A formula that is zero where any of the equations holds, so that `y = ±x` matches `y² = x²`."""
     sides = [(part.left_side, part.value) for part in parts]
-    if any(left is None or {left.op, right.op} & {"tuple", "prose"} for left, right in sides):
+    if any(left is None or {left.op, right.op} & {Op.TUPLE, Op.PROSE} for left, right in sides):
         return None
-    return make("mul", *(subtract(left, right) for left, right in sides if left))
+    return make(Op.MUL, *(subtract(left, right) for left, right in sides if left))
 
 
 def compare_equations(gold: Node, answer: Node) -> Verdict:
@@ -50,7 +50,7 @@ def ratio_sign(gold: Node, answer: Node, *, positive: bool = False) -> int:
     names = variables(gold) | variables(answer)
     # A factor of x would add a line to a locus. A mass or a radius is never zero.
     parameters = names - set("xyz") if positive or len(names) > 2 else frozenset()
-    ratio = make("div", answer, gold)
+    ratio = make(Op.DIV, answer, gold)
     signs = set()
     for point in generic_points(names, _POINTS):
         try:
@@ -72,27 +72,27 @@ def _monomial_sign(ratio: Node, point: Point, parameters: frozenset[str]) -> int
 
 
 def _as_fraction(node: Node) -> tuple[Node, Node]:
-    if not variables(node) or node.op == "sym" or node.op not in _ARITHMETIC:
+    if not variables(node) or node.op == Op.SYM or node.op not in _ARITHMETIC:
         return node, _ONE
     tops, bottoms = zip(*map(_as_fraction, node.args), strict=True)
-    if node.op == "add":
+    if node.op == Op.ADD:
         distinct = list(dict.fromkeys(bottoms))
         terms = [
-            make("mul", top, *(other for other in distinct if other != bottom))
+            make(Op.MUL, top, *(other for other in distinct if other != bottom))
             for top, bottom in zip(tops, bottoms, strict=True)
         ]
-        return make("add", *terms), make("mul", *distinct)
-    if node.op == "div":
-        return make("mul", tops[0], bottoms[1]), make("mul", bottoms[0], tops[1])
-    if node.op == "pow":
+        return make(Op.ADD, *terms), make(Op.MUL, *distinct)
+    if node.op == Op.DIV:
+        return make(Op.MUL, tops[0], bottoms[1]), make(Op.MUL, bottoms[0], tops[1])
+    if node.op == Op.POW:
         whole = (whole_number(node.args[1]) or 0) > 0
-        return (make("pow", tops[0], node.args[1]), make("pow", bottoms[0], node.args[1])) if whole else (node, _ONE)
-    return Node(node.op, tops), make("mul", *bottoms)
+        return (make(Op.POW, tops[0], node.args[1]), make(Op.POW, bottoms[0], node.args[1])) if whole else (node, _ONE)
+    return Node(node.op, tops), make(Op.MUL, *bottoms)
 
 
 def _is_rational(node: Node) -> bool:
     return not any(
-        each.op not in _ARITHMETIC or (each.op == "pow" and whole_number(each.args[1]) is None)
+        each.op not in _ARITHMETIC or (each.op == Op.POW and whole_number(each.args[1]) is None)
         for each in walk(node)
         if variables(each)
     )

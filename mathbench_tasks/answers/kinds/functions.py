@@ -12,7 +12,7 @@ from mathbench_tasks.answers.kinds.quantities import Quantity, Scale
 from mathbench_tasks.answers.kinds.tuples import compare_values
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, any_of, different, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import SUBJECT, Node, has, make, num, substitute, subtract, sym, variables, walk
+from mathbench_tasks.answers.tree import SUBJECT, Node, Op, has, make, num, substitute, subtract, sym, variables, walk
 
 _ARGUMENT_LETTERS = frozenset("xyztnmk")
 # A `k` or a `d` is as likely to be given by the problem, so it is free only where the gold says so.
@@ -34,10 +34,10 @@ def _compare(gold: Part, answer: Part, scale: Scale, free: frozenset[str]) -> Ve
     expected = gold.value
     # An argument or a free constant needs no explaining by the problem, even where the gold's formula lacks it.
     familiar = set(_arguments(gold))
-    if gold.name and gold.name.op == "apply" and variables(expected) <= familiar and _arguments(answer):
+    if gold.name and gold.name.op == Op.APPLY and variables(expected) <= familiar and _arguments(answer):
         familiar |= _CONSTANT_LETTERS
     for name in familiar & (variables(answer.value) - variables(expected)):
-        expected = make("add", expected, make("mul", num(0), sym(name)))
+        expected = make(Op.ADD, expected, make(Op.MUL, num(0), sym(name)))
     verdict = compare_values(Quantity(expected, gold.unit), Quantity(answer.value, answer.unit), scale)
     if not verdict.is_correct:
         return verdict
@@ -52,10 +52,10 @@ def renamed(part: Part, names: dict[str, Node]) -> Part:
 
 def _arguments(part: Part) -> list[str]:
     """The `x, y` of `f(x, y)`, or the `n` of `a_n`."""
-    if part.name and part.name.op == "apply" and all(arg.op == "sym" for arg in part.name.args):
+    if part.name and part.name.op == Op.APPLY and all(arg.op == Op.SYM for arg in part.name.args):
         return [arg.text for arg in part.name.args]
-    index = part.name.text.partition("_")[2] if part.name and part.name.op == "sym" else ""
-    used = {node.text for node in walk(part.value) if node.op == "sym"}
+    index = part.name.text.partition("_")[2] if part.name and part.name.op == Op.SYM else ""
+    used = {node.text for node in walk(part.value) if node.op == Op.SYM}
     return list(index) if index and set(index) <= used & set("ijklmn") else []
 
 
@@ -85,11 +85,11 @@ def _free_constants(gold: Part, answer: Part) -> frozenset[str]:
     arguments = set(_arguments(gold)) | {"i'"}
     letters = variables(gold.value) - arguments - {"bar"}
     declared = letters & frozenset[str]().union(*map(variables, gold.conditions))
-    if gold.name and gold.name.op == "apply":
+    if gold.name and gold.name.op == Op.APPLY:
         return letters if letters <= _CONSTANT_LETTERS | declared else declared
-    if gold.value.op == "tuple":
-        periodic = has(gold.value, "sym", "π") and letters == {"k"}
-        return letters if periodic or (declared and answer.value.op == "tuple") else frozenset()
+    if gold.value.op == Op.TUPLE:
+        periodic = has(gold.value, Op.SYM, "π") and letters == {"k"}
+        return letters if periodic or (declared and answer.value.op == Op.TUPLE) else frozenset()
     return frozenset()
 
 
@@ -106,16 +106,16 @@ def _renamings(gold: Part, answer: Part, free: frozenset[str]) -> Iterator[Part]
 def _reparametrisations(gold: Part, name: str) -> list[Node]:
     """Changes of a constant that keep its range, whether that is the integers or the reals."""
     letter = sym(name)
-    if gold.value.op == "tuple" and len(variables(gold.value)) == 1:
-        return [letter, *(make("add", letter, constant(Fraction(shift))) for shift in (1, -1, 2, -2))]
-    return [letter, make("neg", letter)]
+    if gold.value.op == Op.TUPLE and len(variables(gold.value)) == 1:
+        return [letter, *(make(Op.ADD, letter, constant(Fraction(shift))) for shift in (1, -1, 2, -2))]
+    return [letter, make(Op.NEG, letter)]
 
 
 def _could_be_reparametrised(gold: Part, answer: Part, free: frozenset[str]) -> bool:
     """False only if the families plainly differ: in their number of constants, or as lines through different points."""
     if variables(answer.value) & free != free:
         return len(variables(answer.value)) >= len(variables(gold.value))
-    if len(free) > 1 or gold.value.op == "tuple":
+    if len(free) > 1 or gold.value.op == Op.TUPLE:
         return len(free) > 1
     name = min(free)
     ours, theirs = as_line(gold.value, name), as_line(answer.value, name)
@@ -125,7 +125,7 @@ def _could_be_reparametrised(gold: Part, answer: Part, free: frozenset[str]) -> 
 
 
 def _is_multiple(node: Node, step: Node) -> bool:
-    ratio = make("div", node, step)
+    ratio = make(Op.DIV, node, step)
     somewhere = {name: constant(Fraction(37 + place, 11)) for place, name in enumerate(sorted(variables(ratio)))}
     return not compare_expressions(ratio, substitute(ratio, somewhere)).is_incorrect
 
@@ -137,7 +137,7 @@ def name_clash(gold: Part, answer: Part) -> Verdict | None:
     if {gold.name, answer.name} == {sym("x"), sym("y")}:
         return different("the answer gives the other coordinate")
     kinds = {gold.name.op, answer.name.op}
-    if kinds in ({"prose"}, {"div"}, {"fn"}) or (
+    if kinds in ({Op.PROSE}, {Op.DIV}, {Op.FN}) or (
         kinds & {"div", "fn"} and variables(gold.name) & variables(answer.name)
     ):
         return unsure("the values agree, but they are called different things")

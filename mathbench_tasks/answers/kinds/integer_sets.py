@@ -13,7 +13,7 @@ from mathbench_tasks.answers.kinds.intervals import Difference, differences
 from mathbench_tasks.answers.kinds.membership import NumberSet, is_discrete, is_family
 from mathbench_tasks.answers.kinds.verdict import Verdict, same, unsure
 from mathbench_tasks.answers.reading.ellipsis import whole_number
-from mathbench_tasks.answers.tree import SUBJECT, Node, member_of, num
+from mathbench_tasks.answers.tree import SUBJECT, Node, Op, member_of, num
 
 _WINDOW = range(-30, 211)
 # "Odd n" and "odd n ≥ 3" are the same answer to a problem that starts at 3.
@@ -63,7 +63,7 @@ def _speaks_of_nonpositives(side: NumberSet) -> bool:
 
 
 def _reaches_below_one(node: Node) -> bool:
-    if node.op not in ("rel", "tuple", "set") or (node.text in ("<", "≤") and SUBJECT not in node.args):
+    if node.op not in (Op.REL, Op.TUPLE, Op.SET) or (node.text in ("<", "≤") and SUBJECT not in node.args):
         return False
     if node.args[:1] == (num(0),) and node.text[:1] in ("<", "("):
         return False
@@ -84,4 +84,4 @@ def _differ_only_at_the_start(
 
 
 def _has_a_bound(side: NumberSet) -> bool:
-    return any(node.op == "rel" for node in side.nodes())
+    return any(node.op == Op.REL for node in side.nodes())

@@ -11,7 +11,7 @@ from mathbench_tasks.answers.kinds.quantities import Scale
 from mathbench_tasks.answers.kinds.single import compare_parts, count_mismatch
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, different, doubted, same, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, is_constant
+from mathbench_tasks.answers.tree import Node, Op, is_constant
 
 Compare = Callable[[int, int], Verdict]
 _NUMBERED = re.compile(r"(.+)_(-?\d{1,9})")
@@ -68,9 +68,9 @@ def _role(part: Part) -> str:
         return repr(part.steps[0])
     if part.name is None:
         return part.unit.noun if part.unit else ""
-    if part.name.op == "sym":
+    if part.name.op == Op.SYM:
         return part.name.text.rstrip("0123456789").removesuffix("_")
-    return part.name.text if part.name.op == "apply" and not is_constant(part.name.args[0]) else repr(part.name)
+    return part.name.text if part.name.op == Op.APPLY and not is_constant(part.name.args[0]) else repr(part.name)
 
 
 def _has_roles(parts: Sequence[Part]) -> bool:
@@ -79,7 +79,7 @@ def _has_roles(parts: Sequence[Part]) -> bool:
 
 def _are_terms(parts: Sequence[Part]) -> bool:
     """Solutions are numbered from 1 without gaps, so `a_5, a_6` and `f(1), f(2)` are values at different places."""
-    names = {part.name.text for part in parts if part.name and part.name.op == "sym"}
+    names = {part.name.text for part in parts if part.name and part.name.op == Op.SYM}
     numbered = [match for name in names if (match := _NUMBERED.fullmatch(name))]
     places = sorted(int(match[2]) for match in numbered)
     return len(places) > 1 and (places != list(range(1, len(places) + 1)) or numbered[0][1] in ("f", "g"))
@@ -95,7 +95,7 @@ def _order_by_name(gold: Sequence[Part], answer: Sequence[Part]) -> list[int] | 
 
 
 def _is_tuple_of(parts: Sequence[Part], count: int) -> bool:
-    return len(parts) == 1 and parts[0].value.op == "tuple" and len(parts[0].value.args) == count
+    return len(parts) == 1 and parts[0].value.op == Op.TUPLE and len(parts[0].value.args) == count
 
 
 def _may_be_reordered(gold: Part, answer: Part) -> bool:
@@ -121,7 +121,7 @@ def _tuple_against_list(gold: Sequence[Part], answer: Sequence[Part], scales: Se
         return different("one is a tuple or an interval, and the other a list of separate values")
     if len(gold) == 1 and whole.conditions and _all_named(loose):
         conditions = tuple(dict.fromkeys(condition for part in loose for condition in part.conditions))
-        family = Part(Node("tuple", tuple(part.value for part in loose), "()"), conditions=conditions)
+        family = Part(Node(Op.TUPLE, tuple(part.value for part in loose), "()"), conditions=conditions)
         in_order = _order_by_name(_entries(whole), loose) in (None, list(range(len(loose))))
         if in_order and (verdict := compare_parts(whole, family, scales[0])).is_correct:
             return verdict
@@ -149,11 +149,11 @@ def _is_unsorted(parts: Sequence[Part]) -> bool:
 
 def _could_be_interval(part: Part) -> bool:
     ends = part.value.args
-    return len(ends) == 2 and not part.name and compare_expressions(Node("fn", ends, "max"), ends[1]).is_correct
+    return len(ends) == 2 and not part.name and compare_expressions(Node(Op.FN, ends, "max"), ends[1]).is_correct
 
 
 def _entry_count(parts: Sequence[Part]) -> int:
-    return sum(len(part.value.args) if part.value.op in ("tuple", "set") else 1 for part in parts)
+    return sum(len(part.value.args) if part.value.op in (Op.TUPLE, Op.SET) else 1 for part in parts)
 
 
 def _unequal_lengths(gold: Sequence[Part], answer: Sequence[Part], compare: Compare) -> Verdict:
@@ -162,14 +162,14 @@ def _unequal_lengths(gold: Sequence[Part], answer: Sequence[Part], compare: Comp
         restated = (compare(0, b).is_correct or rounds_to(gold[0].value, answer[b].value) for b in theirs)
         if all(restated) and not _has_roles(answer):
             return same("one value, written in several ways")
-    if gold[0].value.op == "cases" and any(part.conditions for part in answer):
+    if gold[0].value.op == Op.CASES and any(part.conditions for part in answer):
         return unsure("the answer's cases could not be matched with the gold's")
-    if any(part.value.op == "prose" for part in (*gold, *answer)):
+    if any(part.value.op == Op.PROSE for part in (*gold, *answer)):
         return unsure("words that need a reader stand among the values")
     if _entry_count(gold) == _entry_count(answer) and all(is_constant(part.value) for part in (*gold, *answer)):
         return unsure("the same number of values, grouped in another way")
     covered = all(any(not compare(a, b).is_incorrect for b in theirs) for a in ours)
-    remarked = {bool(part.name and part.name.op == "prose") for part in answer} == {True, False}
+    remarked = {bool(part.name and part.name.op == Op.PROSE) for part in answer} == {True, False}
     if covered and len(answer) > len(gold) and (remarked or _has_roles(answer)):
         return unsure("the answer names more quantities than the gold")
     if covered and all(any(not compare(a, b).is_incorrect for a in ours) for b in theirs):

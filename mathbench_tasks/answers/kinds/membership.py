@@ -18,6 +18,7 @@ from mathbench_tasks.answers.tree import (
     SUBJECT,
     TRUE,
     Node,
+    Op,
     conjunction,
     has,
     is_constant,
@@ -50,35 +51,35 @@ class Piece:
 
 def is_listed(part: Part) -> bool:
     """Whether the part is one number."""
-    return is_constant(part.value) and not part.is_set and part.value.op != "tuple"
+    return is_constant(part.value) and not part.is_set and part.value.op != Op.TUPLE
 
 
 def is_family(part: Part) -> bool:
     """Whether the part could be a formula whose one letter runs over the integers."""
-    return not part.is_set and part.value.op not in ("tuple", "cases") and len(variables(part.value)) == 1
+    return not part.is_set and part.value.op not in (Op.TUPLE, Op.CASES) and len(variables(part.value)) == 1
 
 
 def is_discrete(part: Part) -> bool:
     """Whether the part says, by its form, that it is about integers."""
     nodes = (part.value, *part.conditions)
-    return any(has(node, "class", *_WHOLE_CLASSES) or has(node, "fn", "gcd", "mod") for node in nodes)
+    return any(has(node, Op.CLASS, *_WHOLE_CLASSES) or has(node, Op.FN, "gcd", "mod") for node in nodes)
 
 
 def _piece(part: Part) -> Piece:
-    value = rewrite(part.value, lambda node: node.args[0] if node.op == "mark" and node.text == "°" else node)
-    named = part.name is not None and part.name.op == "sym" and (part.is_set or part.name not in walk(value))
+    value = rewrite(part.value, lambda node: node.args[0] if node.op == Op.MARK and node.text == "°" else node)
+    named = part.name is not None and part.name.op == Op.SYM and (part.is_set or part.name not in walk(value))
     about = {part.name.text: SUBJECT} if part.name and named else {}
     conditions = [substitute(condition, about) for condition in part.conditions]
     if value.op in STATEMENTS:
         return Piece(conjunction([substitute(value, about), *conditions]))
     if is_family(part):
-        if any(has(condition, "class", "real", "rational") for condition in conditions):
+        if any(has(condition, Op.CLASS, "real", "rational") for condition in conditions):
             raise NoValueError
         return _progression(value, conditions) or _sequence(value, conditions)
     if is_listed(part):
         number = value_at(value, {})
         return Piece(conjunction(conditions), lambda probe: arithmetic.equal(probe, number), (number,))
-    return Piece(conjunction([make("in", SUBJECT, value), *conditions]))
+    return Piece(conjunction([make(Op.IN, SUBJECT, value), *conditions]))
 
 
 def _progression(formula: Node, conditions: list[Node]) -> Piece | None:
@@ -88,7 +89,7 @@ def _progression(formula: Node, conditions: list[Node]) -> Piece | None:
     if line is None:
         return None
     start, step = (value_at(node, {}) for node in line)
-    parameter = make("div", subtract(SUBJECT, line[0]), line[1])
+    parameter = make(Op.DIV, subtract(SUBJECT, line[0]), line[1])
 
     def admits(probe: Number) -> bool:
         return arithmetic.as_integer(arithmetic.divide(arithmetic.add(probe, -start), step)) is not None
@@ -151,8 +152,8 @@ class NumberSet:
 
     def is_solved(self) -> bool:
         """Whether membership can change only at a boundary. That is not so for `x² < 2`."""
-        simple = (SUBJECT, make("fn", SUBJECT, text="abs"))
-        for atom in (node for node in self.nodes() if node.op in ("rel", "in")):
+        simple = (SUBJECT, make(Op.FN, SUBJECT, text="abs"))
+        for atom in (node for node in self.nodes() if node.op in (Op.REL, Op.IN)):
             unknowns = [side for side in atom.args if SUBJECT.text in variables(side)]
             if len(unknowns) != 1 or unknowns[0] not in simple:
                 return False
@@ -160,7 +161,7 @@ class NumberSet:
 
 
 def _largest_constants(node: Node) -> Iterator[Node]:
-    if node.op == "tuple" or node.op in SETS | STATEMENTS or SUBJECT.text in variables(node):
+    if node.op == Op.TUPLE or node.op in SETS | STATEMENTS or SUBJECT.text in variables(node):
         for arg in node.args:
             yield from _largest_constants(arg)
     else:
@@ -170,12 +171,12 @@ def _largest_constants(node: Node) -> Iterator[Node]:
 def _may_narrow(first: Part, second: Part) -> bool:
     if second.joiner not in (",", "and", ";") or second.value.op not in STATEMENTS or is_listed(first):
         return False
-    if _is_domain(first) or _is_domain(second) or second.value.op == "not":
+    if _is_domain(first) or _is_domain(second) or second.value.op == Op.NOT:
         return True
-    only_bounds = any(has(part.value, "rel") and not has(part.value, "class") for part in (first, second))
+    only_bounds = any(has(part.value, Op.REL) and not has(part.value, Op.CLASS) for part in (first, second))
     return only_bounds or (second.joiner == "and" and first.name == second.name != SUBJECT)
 
 
 def _is_domain(part: Part) -> bool:
-    classes = {node.text for node in walk(part.value) if node.op == "class"}
+    classes = {node.text for node in walk(part.value) if node.op == Op.CLASS}
     return bool(classes) and classes <= {"integer", "natural", "real"}

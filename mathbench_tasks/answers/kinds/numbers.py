@@ -7,7 +7,7 @@ from mathbench_tasks.answers.evaluation.evaluator import infinity, value_at
 from mathbench_tasks.answers.evaluation.limits import NoValueError, UndefinedError
 from mathbench_tasks.answers.kinds.verdict import Verdict, different, same, unsure
 from mathbench_tasks.answers.tolerance import SLACK
-from mathbench_tasks.answers.tree import Node, walk
+from mathbench_tasks.answers.tree import Node, Op, walk
 
 
 def compare_numbers(gold: Node, answer: Node, tolerance: Fraction | None = None) -> Verdict:
@@ -41,8 +41,8 @@ def _within(a: arithmetic.Number, b: arithmetic.Number, distance: Fraction) -> b
 
 def _decimal(node: Node) -> str | None:
     """The digits of a decimal, as in `-2.50` or `2.5 × 10^3`."""
-    decimals = [each.text for each in walk(node) if each.op == "num" and "." in each.text]
-    plain = all(each.op in ("num", "neg", "mul", "pow", "mark") for each in walk(node))
+    decimals = [each.text for each in walk(node) if each.op == Op.NUM and "." in each.text]
+    plain = all(each.op in (Op.NUM, Op.NEG, Op.MUL, Op.POW, Op.MARK) for each in walk(node))
     return decimals[0] if len(decimals) == 1 and plain else None
 
 

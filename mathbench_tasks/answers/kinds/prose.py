@@ -3,7 +3,7 @@
 import re
 
 from mathbench_tasks.answers.kinds.verdict import Verdict, same, unsure
-from mathbench_tasks.answers.tree import Node
+from mathbench_tasks.answers.tree import Node, Op
 
 _CHOOSING = re.compile(r"^(?:to )?(?:tak|choos|pick|select)(?:e|es|s|ing)? ", re.IGNORECASE)
 _INFLECTION = re.compile(r"(?<=[a-z]{3})(?:ing|es|e|s)$")
@@ -11,9 +11,9 @@ _INFLECTION = re.compile(r"(?<=[a-z]{3})(?:ing|es|e|s)$")
 
 def compare_prose(gold: Node, answer: Node) -> Verdict:
     """The same words in the same order, whatever their articles, capitals and endings."""
-    if gold.op == answer.op == "prose" and _stems(gold) == _stems(answer):
+    if gold.op == answer.op == Op.PROSE and _stems(gold) == _stems(answer):
         return same("the same words")
-    return unsure(f"the {'gold' if gold.op == 'prose' else 'answer'} has words or notation that need a reader")
+    return unsure(f"the {'gold' if gold.op == Op.PROSE else 'answer'} has words or notation that need a reader")
 
 
 def _stems(node: Node) -> list[str]:

@@ -8,7 +8,7 @@ from mathbench_tasks.answers.evaluation.evaluator import constant, in_radians
 from mathbench_tasks.answers.kinds.expressions import compare_expressions
 from mathbench_tasks.answers.kinds.verdict import Verdict, any_of, different, doubted, unsure
 from mathbench_tasks.answers.reading.units import Unit
-from mathbench_tasks.answers.tree import PI, Node, has, make, num, substitute, variables
+from mathbench_tasks.answers.tree import PI, Node, Op, has, make, num, substitute, variables
 
 _RADIAN = Unit()
 
@@ -64,8 +64,8 @@ def _converted(gold: Node, expected: Unit, answer: Node, given: Unit, scale: Sca
         return unsure("equal only as a difference of temperatures")
     if (expected.scale, expected.offset) != (given.scale, given.offset):
         shift = constant((given.offset - expected.offset) / expected.scale)
-        answer = make("add", make("mul", answer, constant(given.scale / expected.scale)), shift)
-    if scale.mark or has(gold, "mark") or has(answer, "mark"):
+        answer = make(Op.ADD, make(Op.MUL, answer, constant(given.scale / expected.scale)), shift)
+    if scale.mark or has(gold, Op.MARK) or has(answer, Op.MARK):
         return _with_marks(Quantity(gold, expected), Quantity(answer, given), scale)
     return compare_expressions(gold, answer, scale.tolerance)
 
@@ -81,7 +81,7 @@ def _with_marks(gold: Quantity, answer: Quantity, scale: Scale) -> Verdict:
         radians = _RADIAN in (gold.unit, scale.unit, answer.unit)
         return any_of(_angles(plain, answer.value, bool(expected), radians, scale))
     verdict = compare_expressions(plain, answer.value, scale.tolerance)
-    if not verdict.is_correct and has(plain, "sym", "π") != has(answer.value, "sym", "π"):
+    if not verdict.is_correct and has(plain, Op.SYM, "π") != has(answer.value, Op.SYM, "π"):
         return any_of([verdict, _half_turn_as_180(plain, answer.value)])
     return verdict
 
@@ -91,12 +91,12 @@ def _percentages(gold: Node, answer: Node, gold_is_percent: bool, scale: Scale) 
     plain = compare_expressions(gold, _unmarked(answer), scale.tolerance)
     if not gold_is_percent:
         yield compare_expressions(gold, answer, scale.tolerance)
-        below_one = compare_expressions(make("fn", gold, text="floor"), num(0)).is_correct
+        below_one = compare_expressions(make(Op.FN, gold, text="floor"), num(0)).is_correct
         yield doubted(plain, "the gold may be a share and not a percentage") if below_one else plain
         return
     yield plain
-    if not has(answer, "mark"):
-        yield compare_expressions(gold, make("mul", answer, num(100)), scale.tolerance)
+    if not has(answer, Op.MARK):
+        yield compare_expressions(gold, make(Op.MUL, answer, num(100)), scale.tolerance)
 
 
 def _angles(gold: Node, answer: Node, gold_in_degrees: bool, radians: bool, scale: Scale) -> Iterator[Verdict]:
@@ -106,7 +106,7 @@ def _angles(gold: Node, answer: Node, gold_in_degrees: bool, radians: bool, scal
     if not gold_in_degrees:
         yield compare_expressions(gold, answer, scale.tolerance)
     elif radians or in_radians(answer):
-        yield compare_expressions(gold, make("div", make("mul", answer, num(180)), PI), scale.tolerance)
+        yield compare_expressions(gold, make(Op.DIV, make(Op.MUL, answer, num(180)), PI), scale.tolerance)
         if not marked and variables(gold):
             yield _half_turn_as_180(gold, answer)
 
@@ -121,13 +121,13 @@ def _half_turn_as_180(gold: Node, answer: Node) -> Verdict:
 
 
 def _mark_of(node: Node) -> str:
-    if node.op == "mark":
+    if node.op == Op.MARK:
         return node.text
-    return "" if node.op == "fn" else next(filter(None, map(_mark_of, node.args)), "")
+    return "" if node.op == Op.FN else next(filter(None, map(_mark_of, node.args)), "")
 
 
 def _unmarked(node: Node) -> Node:
     """Drop the signs, except inside a function: `sin 30°` needs its own."""
-    if node.op == "mark":
+    if node.op == Op.MARK:
         return node.args[0]
-    return node if node.op == "fn" or not node.args else node._replace(args=tuple(map(_unmarked, node.args)))
+    return node if node.op == Op.FN or not node.args else node._replace(args=tuple(map(_unmarked, node.args)))

@@ -12,7 +12,7 @@ from mathbench_tasks.answers.kinds.intervals import compare_over_reals, differen
 from mathbench_tasks.answers.kinds.membership import NumberSet, is_discrete, is_family, is_listed
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, different, same, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import SUBJECT, has, num, substitute
+from mathbench_tasks.answers.tree import SUBJECT, Op, has, num, substitute
 
 _COUNTING_LETTERS = frozenset("nmN")
 _ONLY_AS_INTEGERS = unsure("the same integers, but not the same real numbers")
@@ -22,7 +22,7 @@ def compare_sets(gold: Sequence[Part], answer: Sequence[Part]) -> Verdict:
     """Whether the two sides have the same members."""
     parts = [*gold, *answer]
     try:
-        if any(is_family(part) and has(part.value, "sym", "π") for part in parts):
+        if any(is_family(part) and has(part.value, Op.SYM, "π") for part in parts):
             return _compare_angles(gold, answer)
         expected, given = NumberSet(gold), NumberSet(answer)
         discrete = any(is_discrete(part) or is_family(part) for part in parts)
@@ -63,13 +63,13 @@ def _as_integers_first(gold: NumberSet, answer: NumberSet) -> Verdict:
         return verdict if compare_over_reals(gold, answer, {}).is_correct else _ONLY_AS_INTEGERS
     if not continuous:
         return verdict
-    if any(has(part.value, "class", "real", "rational", "complex") for part in continuous[0].parts):
+    if any(has(part.value, Op.CLASS, "real", "rational", "complex") for part in continuous[0].parts):
         return different("only one side holds numbers that are not integers")
     return _ONLY_AS_INTEGERS if _is_about_integers(gold, answer) is False else verdict
 
 
 def _holds_fractions(side: NumberSet) -> bool:
-    if any(is_discrete(part) and part.is_set and not has(part.value, "minus") for part in side.parts):
+    if any(is_discrete(part) and part.is_set and not has(part.value, Op.MINUS) for part in side.parts):
         return False
     return any(side.members([arithmetic.add(probe, Fraction(1, 7)) for probe in integer_probes([side])], {}))
 
@@ -78,7 +78,7 @@ def _is_about_integers(gold: NumberSet, answer: NumberSet) -> bool | None:
     """True if the unknown is surely an integer, False if it is surely real, and None if the letters do not tell."""
     parts = [*gold.parts, *answer.parts]
     letters = {part.name.text for part in parts if part.name and part.name != SUBJECT}
-    if any(has(part.value, "class", "real") or has(part.value, "tuple") for part in parts) or letters & set("xyz"):
+    if any(has(part.value, Op.CLASS, "real") or has(part.value, Op.TUPLE) for part in parts) or letters & set("xyz"):
         return False
     if any(arithmetic.as_integer(value) is None for value in gold.boundaries({})):
         return False

@@ -13,16 +13,16 @@ from mathbench_tasks.answers.kinds.sets import compare_sets
 from mathbench_tasks.answers.kinds.tuples import compare_values
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, any_of, different, doubted, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, has, is_constant, variables, walk
+from mathbench_tasks.answers.tree import Node, Op, has, is_constant, variables, walk
 
 
 def compare_parts(gold: Part, answer: Part, scale: Scale) -> Verdict:
     """Choose the comparison that the two shapes call for."""
-    if "prose" in (gold.value.op, answer.value.op):
+    if Op.PROSE in (gold.value.op, answer.value.op):
         return compare_prose(gold.value, answer.value)
-    if (gold.is_set or answer.is_set) and not gold.value.op == answer.value.op == "set":
+    if (gold.is_set or answer.is_set) and not gold.value.op == answer.value.op == Op.SET:
         return compare_sets([gold], [answer])
-    if _is_equation(answer) and gold.value.op == "tuple" != answer.value.op:
+    if _is_equation(answer) and gold.value.op == Op.TUPLE != answer.value.op:
         return unsure("an equation against the tuples that may solve it")
     if _is_equation(gold) or (gold.name and _is_equation(answer)):
         return _as_equations(gold, answer, scale)
@@ -38,7 +38,7 @@ def compare_parts(gold: Part, answer: Part, scale: Scale) -> Verdict:
 
 def _is_another_quantity(gold: Part, answer: Part) -> bool:
     """`v = c tanh u` may be the gold's `β = tanh u`."""
-    letters = {part.name.text[0] for part in (gold, answer) if part.name and part.name.op == "sym"}
+    letters = {part.name.text[0] for part in (gold, answer) if part.name and part.name.op == Op.SYM}
     return len(letters) == 2 and bool(variables(gold.value) & variables(answer.value))
 
 
@@ -64,7 +64,7 @@ def _as_values(gold: Part, answer: Part, scale: Scale) -> Verdict:
     verdict = compare_formulas(gold, answer, scale)
     if verdict.is_correct:
         return verdict if _is_consistent(answer, scale) else unsure("the answer equates things that are not equal")
-    if answer.rounded and (has(gold.value, "num") or variables(gold.value)):
+    if answer.rounded and (has(gold.value, Op.NUM) or variables(gold.value)):
         rounded = compare_formulas(gold, replace(answer, value=answer.rounded), scale)
         if rounded.is_correct:
             faithful = rounds_to(answer.value, answer.rounded) or not is_constant(answer.value)

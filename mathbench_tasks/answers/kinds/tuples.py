@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from mathbench_tasks.answers.kinds.quantities import Quantity, Scale, compare_quantities
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, any_of, different, doubted, same, unsure
-from mathbench_tasks.answers.tree import SETS, STATEMENTS, Node
+from mathbench_tasks.answers.tree import SETS, STATEMENTS, Node, Op
 
 
 def compare_values(gold: Quantity, answer: Quantity, scale: Scale) -> Verdict:
     """Compare entry by entry, down to the formulas."""
     expected, given = gold.value, answer.value
-    if expected.op == given.op == "set":
+    if expected.op == given.op == Op.SET:
         return all_of(_members(expected, given, scale))
     if {expected.op, given.op} & (SETS | STATEMENTS):
         return same("the same set") if expected == given else unsure("sets inside a tuple are compared only as written")
-    if "tuple" not in (expected.op, given.op):
+    if Op.TUPLE not in (expected.op, given.op):
         return compare_quantities(gold, answer, scale)
     if expected.op != given.op or len(expected.args) != len(given.args):
         return different("a different number of entries")
@@ -31,7 +31,7 @@ def _ends(node: Node) -> str:
     if len(node.args) > 2 and node.text != "::":
         return "()"
     # Nothing attains infinity, so the bracket beside it says nothing.
-    low, high = (Node("infinity") in (arg, *arg.args) for arg in node.args[:2])
+    low, high = (Node(Op.INFINITY) in (arg, *arg.args) for arg in node.args[:2])
     return ("(" if low else node.text[0]) + (")" if high else node.text[1])
 
 

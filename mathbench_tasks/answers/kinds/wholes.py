@@ -11,10 +11,22 @@ from mathbench_tasks.answers.kinds.regions import compare_regions, region_of
 from mathbench_tasks.answers.kinds.sets import compare_sets
 from mathbench_tasks.answers.kinds.verdict import Verdict, any_of, different, doubted, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import SUBJECT, Node, conjuncts, has, is_constant, make, num, rewrite, variables, walk
+from mathbench_tasks.answers.tree import (
+    SUBJECT,
+    Node,
+    Op,
+    conjuncts,
+    has,
+    is_constant,
+    make,
+    num,
+    rewrite,
+    variables,
+    walk,
+)
 
 Parts = Sequence[Part]
-_EMPTY = Node("set")
+_EMPTY = Node(Op.SET)
 _PARAMETERS = frozenset("kmn")
 
 
@@ -38,9 +50,9 @@ def _are_sets(gold: Parts, answer: Parts) -> bool:
     parts = [*gold, *answer]
     if len(gold) == len(answer) > 1 and (_has_several_names(gold) or any(map(_is_no_number, gold))):
         return False
-    if len(gold) == len(answer) > 1 and all(part.value.op in ("tuple", "union", "set") for part in gold):
+    if len(gold) == len(answer) > 1 and all(part.value.op in (Op.TUPLE, Op.UNION, Op.SET) for part in gold):
         return False
-    intervals = all(part.value.op == "tuple" and has(part.value, "infinity") for part in parts)
+    intervals = all(part.value.op == Op.TUPLE and has(part.value, Op.INFINITY) for part in parts)
     return any(part.is_set for part in parts) or (intervals and len(gold) != len(answer))
 
 
@@ -51,16 +63,16 @@ def _has_several_names(parts: Parts) -> bool:
 
 
 def _is_no_number(part: Part) -> bool:
-    function = part.name is not None and part.name.op in ("apply", "tuple") and not part.is_set
-    triple = part.value.op == "tuple" and len(part.value.args) != 2
-    return part.value.op == "prose" or function or triple or (bool(part.steps) and not part.name)
+    function = part.name is not None and part.name.op in (Op.APPLY, Op.TUPLE) and not part.is_set
+    triple = part.value.op == Op.TUPLE and len(part.value.args) != 2
+    return part.value.op == Op.PROSE or function or triple or (bool(part.steps) and not part.name)
 
 
 def _about_its_quantity(part: Part, gold: Parts) -> Part:
     """`1 ≤ a + b ≤ 2` gives the range of `a + b`, and `f(x) > 0` that of `f`."""
     atoms = conjuncts(part.value)
     sides = {side for atom in atoms for side in atom.args if not is_constant(side)}
-    if len(sides) != 1 or any(atom.op != "rel" for atom in atoms):
+    if len(sides) != 1 or any(atom.op != Op.REL for atom in atoms):
         return part
     quantity = sides.pop()
     if len(variables(quantity)) < 2 or any(each.name and each.name in walk(quantity) for each in gold):
@@ -71,7 +83,7 @@ def _about_its_quantity(part: Part, gold: Parts) -> Part:
 def _as_sets(gold: Parts, answer: Parts) -> Verdict:
     parts = [*gold, *answer]
     qualified_no = len(answer) > len(gold) and any(part.value == _EMPTY for part in answer)
-    if qualified_no or any(part.value.op == "prose" for part in parts):
+    if qualified_no or any(part.value.op == Op.PROSE for part in parts):
         return unsure("words that need a reader stand among the values")
     for side, other in ((gold, answer), (answer, gold)):
         if [part.value for part in side] == [_EMPTY] and not any(part.is_set for part in other):
@@ -82,16 +94,16 @@ def _as_sets(gold: Parts, answer: Parts) -> Verdict:
     if any(map(_is_no_number, parts)) or _has_several_names(gold) or _has_several_names(answer):
         return unsure("a description of a set against values of another kind")
     verdict = compare_sets(gold, answer)
-    if len(gold) == len(answer) == 1 and not gold[0].is_set and gold[0].value.op != "tuple":
+    if len(gold) == len(answer) == 1 and not gold[0].is_set and gold[0].value.op != Op.TUPLE:
         return _value_against_set(gold[0], answer[0], verdict)
     return verdict
 
 
 def _value_against_set(gold: Part, answer: Part, verdict: Verdict) -> Verdict:
-    bound = answer.value.op == "rel" and answer.value.text == "≤"
+    bound = answer.value.op == Op.REL and answer.value.text == "≤"
     if bound and any(compare_lists([gold], [Part(side)], [Scale()]).is_correct for side in answer.value.args):
         return unsure("the answer is a bound at the gold's value")
-    if has(answer.value, "class", "multiple") and make("neg", gold.value) in walk(answer.value):
+    if has(answer.value, Op.CLASS, "multiple") and make(Op.NEG, gold.value) in walk(answer.value):
         return unsure("the answer is a congruence, and the gold may be its remainder")
     if variables(gold.value) and not (gold.name or gold.conditions):
         return doubted(verdict, "the gold may be a formula and not a set")
@@ -129,17 +141,19 @@ def _is_surely_a_set(gold: Parts) -> bool:
     if not all(variables(part.value) <= _PARAMETERS for part in families):
         return False
     several = len(families) > 1 and all(map(_may_be_a_set, families))
-    with_exceptions = len(families) == 1 and len(gold) > 2 and has(families[0].value, "mul")
+    with_exceptions = len(families) == 1 and len(gold) > 2 and has(families[0].value, Op.MUL)
     return (
-        several or with_exceptions or all(has(part.value, "sym", "π") and has(part.value, "sym", "k") for part in gold)
+        several
+        or with_exceptions
+        or all(has(part.value, Op.SYM, "π") and has(part.value, Op.SYM, "k") for part in gold)
     )
 
 
 def _may_be_a_set(part: Part) -> bool:
     """`n = ak + b`, with `a` written out. `a_n = 2n + 1` and `y = 2t + 1` are functions."""
-    linear = all(node.op in ("add", "neg", "mul", "num", "sym") for node in walk(part.value))
+    linear = all(node.op in (Op.ADD, Op.NEG, Op.MUL, Op.NUM, Op.SYM) for node in walk(part.value))
     named = part.name is not None and len(part.name.text) == 1 and part.name.text != "y"
-    return named and linear and has(part.value, "mul") and variables(part.value) <= _PARAMETERS
+    return named and linear and has(part.value, Op.MUL) and variables(part.value) <= _PARAMETERS
 
 
 def _as_one_curve(gold: Parts, answer: Parts) -> Iterator[Verdict]:

@@ -5,7 +5,7 @@ import re
 from mathbench_tasks.answers.reading.cursor import Cursor
 from mathbench_tasks.answers.reading.notation import NUMBER_SETS
 from mathbench_tasks.answers.reading.tokens import RELATIONS, Tokens, closer_of
-from mathbench_tasks.answers.tree import PI, SUBJECT, Node, UnreadableError, conjunction, make, num, sym
+from mathbench_tasks.answers.tree import PI, SUBJECT, Node, Op, UnreadableError, conjunction, make, num, sym
 
 ACCENTS = frozenset({r"\vec", r"\hat", r"\tilde", r"\dot", r"\ddot", r"\bar"})
 _BOUNDED_SET = re.compile(r"(?P<sign>[<>≤≥≠])(?P<bound>[0-9]{1,9})")
@@ -21,8 +21,8 @@ def spelling(tokens: Tokens) -> str:
 def relation(sign: str, left: Node, right: Node) -> Node:
     """A comparison, turned so that only `<` and `≤` occur."""
     if sign in (">", "≥"):
-        return make("rel", right, left, text="<" if sign == ">" else "≤")
-    return make("rel", left, right, text=sign)
+        return make(Op.REL, right, left, text="<" if sign == ">" else "≤")
+    return make(Op.REL, left, right, text=sign)
 
 
 def number(cursor: Cursor) -> Node:
@@ -35,7 +35,7 @@ def number(cursor: Cursor) -> Node:
         top, bottom = (int(part) for part in fraction.groups() if part)
         if top < bottom:
             cursor.position += 7 if fraction[1] else 2
-            return make("add", num(digits), make("div", num(top), num(bottom)))
+            return make(Op.ADD, num(digits), make(Op.DIV, num(top), num(bottom)))
     return num(digits)
 
 
@@ -52,7 +52,7 @@ def _recurring(digits: str, cursor: Cursor) -> Node:
     if not period.isdigit():
         raise UnreadableError("only digits can recur")
     places = len(digits.partition(".")[2])
-    return make("add", num(digits + "0"), make("div", num(period), num("9" * len(period) + "0" * places)))
+    return make(Op.ADD, num(digits + "0"), make(Op.DIV, num(period), num("9" * len(period) + "0" * places)))
 
 
 def symbol(cursor: Cursor) -> Node:
@@ -60,7 +60,7 @@ def symbol(cursor: Cursor) -> Node:
     token = cursor.take()
     name = token.text
     if name == "ħ":
-        return make("div", sym("h"), make("mul", num(2), PI))
+        return make(Op.DIV, sym("h"), make(Op.MUL, num(2), PI))
     if name == "∠":
         while cursor.peek().kind in ("letter", "number"):
             name += cursor.take().text + decorations(cursor)
@@ -112,19 +112,19 @@ def number_set(cursor: Cursor) -> Node:
     name = NUMBER_SETS.get(text, text)
     if cursor.at("["):
         cursor.position = (closer_of(cursor.tokens, cursor.position) or cursor.position) + 1
-        return Node("class", (), "anything")
+        return Node(Op.CLASS, (), "anything")
     decoration = ""
     while cursor.accept("^", "_"):
         decoration += spelling(cursor.take_group())
         # The exponent of `ℝ²` says only that the members are pairs.
         decoration = re.sub(r"(?<![<>≤≥≠\d])[23]|(?<=0)[23]$", "", decoration)
     if not decoration:
-        return Node("class", (), name)
+        return Node(Op.CLASS, (), name)
     bound = _BOUNDED_SET.fullmatch(_SET_DECORATIONS.get(decoration, decoration))
     if not bound:
         raise UnreadableError("an unknown set of numbers")
-    member = make("in", SUBJECT, Node("class", (), name))
-    return make("builder", conjunction([member, relation(bound["sign"], SUBJECT, num(bound["bound"]))]))
+    member = make(Op.IN, SUBJECT, Node(Op.CLASS, (), name))
+    return make(Op.BUILDER, conjunction([member, relation(bound["sign"], SUBJECT, num(bound["bound"]))]))
 
 
 def is_call(cursor: Cursor) -> bool:
@@ -138,9 +138,11 @@ def is_call(cursor: Cursor) -> bool:
 
 def is_segment(node: Node) -> bool:
     """Whether the node is two capitals such as `AB`, which bars leave unchanged."""
-    return node.op == "mul" and len(node.args) == 2 and all(arg.op == "sym" and arg.text.isupper() for arg in node.args)
+    return (
+        node.op == Op.MUL and len(node.args) == 2 and all(arg.op == Op.SYM and arg.text.isupper() for arg in node.args)
+    )
 
 
 def leaf(cursor: Cursor) -> Node:
     """`∞`, `∅` or `…`."""
-    return Node({"∞": "infinity", "∅": "set", "…": "dots"}[cursor.take().text])
+    return Node({"∞": Op.INFINITY, "∅": Op.SET, "…": Op.DOTS}[cursor.take().text])

@@ -12,6 +12,7 @@ from mathbench_tasks.answers.tree import (
     STATEMENTS,
     SUBJECT,
     Node,
+    Op,
     UnreadableError,
     conjunction,
     conjuncts,
@@ -48,7 +49,7 @@ def describe(tokens: Tokens) -> Node:
         else:
             values.append(segment)
         if found:
-            properties.append(make("not", found) if negated else found)
+            properties.append(make(Op.NOT, found) if negated else found)
             negated = False
     if operator or negated or len(values) > 2:
         raise UnreadableError("a description that stops short")
@@ -84,14 +85,14 @@ def _property(keyword: str) -> Node | None:
 
 
 def _applied(operator: str, operand: Node) -> Node:
-    if operator == "form" and operand.op == "chain":
+    if operator == "form" and operand.op == Op.CHAIN:
         operand = operand.args[-1]
-    if operand.op in STATEMENTS or operand.op == "chain":
+    if operand.op in STATEMENTS or operand.op == Op.CHAIN:
         raise UnreadableError(f"a statement after {operator!r}")
     if operator == "coprime":
-        return relation("=", make("fn", SUBJECT, operand, text="gcd"), num(1))
+        return relation("=", make(Op.FN, SUBJECT, operand, text="gcd"), num(1))
     if operator == "in":
-        return make("in", SUBJECT, operand)
+        return make(Op.IN, SUBJECT, operand)
     if operator in ("form", "from", "to"):
         return relation({"form": "=", "from": "≥", "to": "≤"}[operator], SUBJECT, operand)
     return member_of(SUBJECT, operator, operand)
@@ -102,34 +103,34 @@ def _about(values: list[Node], properties: list[Node], *, universal: bool) -> No
     if not properties and len(values) == 1 and not (universal and is_subject(values[0])):
         return values[0]
     subject = SUBJECT
-    if values and values[0].op == "chain" and len(values[0].args) == 2:
+    if values and values[0].op == Op.CHAIN and len(values[0].args) == 2:
         values = [*values[0].args, *values[1:]]
     if values and (is_subject(values[0]) or (properties and variables(values[0]) and values[0].op not in SETS)):
         subject, *values = values
         if not properties and len(values) == 1:
-            return make("chain", subject, values[0], text="=")
+            return make(Op.CHAIN, subject, values[0], text="=")
     elif not values:
         subject = next(filter(None, map(subject_of, properties)), SUBJECT)
-    if len(values) > 1 or (values and values[0].op == "chain") or not (properties or universal):
+    if len(values) > 1 or (values and values[0].op == Op.CHAIN) or not (properties or universal):
         raise UnreadableError("a description of more than one thing")
     properties = [*properties, *(relation("=", SUBJECT, value) for value in values)]
     statement = conjunction(properties or [member_of(SUBJECT, "anything")])
-    subjects = subject.args if subject.op == "tuple" else [subject]
+    subjects = subject.args if subject.op == Op.TUPLE else [subject]
     return conjunction(substitute(statement, {SUBJECT.text: each}) for each in subjects)
 
 
 def is_subject(node: Node) -> bool:
     """Whether the node is a variable or a tuple of variables."""
-    return node.op == "sym" or (node.op == "tuple" and all(arg.op == "sym" for arg in node.args))
+    return node.op == Op.SYM or (node.op == Op.TUPLE and all(arg.op == Op.SYM for arg in node.args))
 
 
 def subject_of(statement: Node) -> Node | None:
     """The variable that a statement is about: the middle of `a < x < b`, or else the first that it names."""
     atoms = conjuncts(statement)
-    if len(atoms) == 2 and atoms[0].op == atoms[1].op == "rel":
+    if len(atoms) == 2 and atoms[0].op == atoms[1].op == Op.REL:
         for side in atoms[0].args:
-            if side.op == "sym" and side in atoms[1].args:
+            if side.op == Op.SYM and side in atoms[1].args:
                 return side
-    named = [node for node in walk(statement) if node.op == "sym" and node.text not in ("π", "e", SUBJECT.text)]
-    bare = [side for atom in atoms if atom.op == "rel" for side in atom.args if side in named]
+    named = [node for node in walk(statement) if node.op == Op.SYM and node.text not in ("π", "e", SUBJECT.text)]
+    bare = [side for atom in atoms if atom.op == Op.REL for side in atom.args if side in named]
     return next(iter(bare + named), None)

@@ -5,6 +5,7 @@ from itertools import pairwise
 from mathbench_tasks.answers.tree import (
     SUBJECT,
     Node,
+    Op,
     UnreadableError,
     conjunction,
     has,
@@ -18,17 +19,17 @@ from mathbench_tasks.answers.tree import (
     walk,
 )
 
-DOTS = Node("dots")
+DOTS = Node(Op.DOTS)
 _INDEX = "#"
 _PRIMES = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29]
 
 
 def whole_number(node: Node) -> int | None:
     """The value of a literal integer of ordinary size."""
-    if node.op == "neg":
+    if node.op == Op.NEG:
         value = whole_number(node.args[0])
         return None if value is None else -value
-    return int(node.text) if node.op == "num" and node.text.isdigit() and len(node.text) < 100 else None
+    return int(node.text) if node.op == Op.NUM and node.text.isdigit() and len(node.text) < 100 else None
 
 
 def fold_members(members: list[Node]) -> list[Node]:
@@ -46,7 +47,7 @@ def fold_members(members: list[Node]) -> list[Node]:
     # The rule may start late, as in `1, 3, 4, 5, …`, but then three terms must show it.
     for start in range(max(1, len(known) - 2)):
         if rule := _rule(known[start:], after):
-            return [*before, *map(num, known[:start]), make("builder", rule), *after]
+            return [*before, *map(num, known[:start]), make(Op.BUILDER, rule), *after]
     raise UnreadableError("an ellipsis with no evident rule")
 
 
@@ -60,15 +61,15 @@ def _rule(known: list[int], after: list[Node]) -> Node | None:
     elif len(known) > 3 and known == _PRIMES[: len(known)]:
         pattern = member_of(SUBJECT, "prime")
     elif known[0] > 0 and (ratio := known[1] // known[0]) > 1 and all(b == a * ratio for a, b in pairwise(known)):
-        pattern = member_of(make("div", SUBJECT, first), "power", num(ratio))
+        pattern = member_of(make(Op.DIV, SUBJECT, first), "power", num(ratio))
     else:
         return None
     bounds = [(first, SUBJECT), *((SUBJECT, last) for last in after[:1])]
     rising = min(steps) > 0
-    return conjunction([pattern, *(Node("rel", pair if rising else pair[::-1], "≤") for pair in bounds)])
+    return conjunction([pattern, *(Node(Op.REL, pair if rising else pair[::-1], "≤") for pair in bounds)])
 
 
-def fold_series(op: str, terms: list[Node]) -> Node:
+def fold_series(op: Op, terms: list[Node]) -> Node:
     """An `add` or a `mul`, in which `a_1 + a_2 + … + a_n` becomes a sum over an index."""
     if DOTS not in terms:
         return Node(op, tuple(terms))
@@ -76,7 +77,7 @@ def fold_series(op: str, terms: list[Node]) -> Node:
     before, after = terms[:at], terms[at + 1 :]
     if before and after and variables(before[-1]) and not variables(after[-1]):
         before, after = after[::-1], before[::-1]
-    if len(after) == 2 and variables(after[0]) == variables(after[1]) and has(after[0], "neg"):
+    if len(after) == 2 and variables(after[0]) == variables(after[1]) and has(after[0], Op.NEG):
         after = after[1:]
     if not before or len(after) != 1:
         raise UnreadableError("an ellipsis with no evident rule")
@@ -92,25 +93,25 @@ def fold_series(op: str, terms: list[Node]) -> Node:
     step = _step(body, before, index)
     counter = sym(_INDEX)
     if step != 1:
-        body = substitute(body, {_INDEX: make("add", shown, make("mul", num(step), subtract(counter, shown)))})
-        last = make("add", shown, make("div", subtract(last, shown), num(step)))
+        body = substitute(body, {_INDEX: make(Op.ADD, shown, make(Op.MUL, num(step), subtract(counter, shown)))})
+        last = make(Op.ADD, shown, make(Op.DIV, subtract(last, shown), num(step)))
     # The terms written out belong to the series, so that it is right for a small `n` too.
     count = 1
     while count < len(before) and step == 1 and before[-count - 1] == _instance(body, index - count):
         count += 1
     if step != 1:
         count = 2 + (len(before) > 2 and whole_number(before[-3]) == index - 2 * step)
-    if op == "add" and count < len(before):
+    if op == Op.ADD and count < len(before):
         raise UnreadableError("an ellipsis with no evident rule")
-    series = make("sum" if op == "add" else "prod", num(index - count + 1), last, body, text=_INDEX)
+    series = make(Op.SUM if op == Op.ADD else Op.PROD, num(index - count + 1), last, body, text=_INDEX)
     return make(op, *before[:-count], series)
 
 
 def _as_power_like(term: Node, last: Node) -> Node:
     """In `1 + 2 + 4 + … + 2^n` the numbers are powers too."""
-    value, base = whole_number(term), whole_number(last.args[0]) if last.op == "pow" else None
+    value, base = whole_number(term), whole_number(last.args[0]) if last.op == Op.POW else None
     exponent = next((each for each in range(8) if base and base**each == value), None)
-    return term if exponent is None else make("pow", last.args[0], num(exponent))
+    return term if exponent is None else make(Op.POW, last.args[0], num(exponent))
 
 
 def _step(body: Node, before: list[Node], index: int) -> int:
@@ -124,7 +125,7 @@ def _step(body: Node, before: list[Node], index: int) -> int:
 
 
 def _instance(body: Node, index: int) -> Node:
-    names = {node.text for node in walk(body) if node.op == "sym" and node.text.endswith(_INDEX)}
+    names = {node.text for node in walk(body) if node.op == Op.SYM and node.text.endswith(_INDEX)}
     return substitute(body, {name: sym(name[:-1] + str(index)) for name in names} | {_INDEX: num(index)})
 
 
@@ -135,7 +136,7 @@ def _generalise(first: Node, last: Node, ends: set[tuple[Node, Node]]) -> Node:
     if first.args and (first.op, first.text, len(first.args)) == (last.op, last.text, len(last.args)):
         return first._replace(args=tuple(_generalise(*pair, ends) for pair in zip(first.args, last.args, strict=True)))
     stem, _, low = first.text.partition("_")
-    if first.op == last.op == "sym" and low.isdigit() and last.text.startswith(f"{stem}_"):
+    if first.op == last.op == Op.SYM and low.isdigit() and last.text.startswith(f"{stem}_"):
         high = last.text.partition("_")[2]
         ends.add((num(low), num(high) if high.isdigit() else sym(high)))
         return sym(f"{stem}_{_INDEX}")

@@ -16,6 +16,7 @@ from mathbench_tasks.answers.tree import (
     STATEMENTS,
     TRUE,
     Node,
+    Op,
     UnreadableError,
     conjunction,
     make,
@@ -51,7 +52,7 @@ def read_entries(clauses: list[Clause], *, doubtful_units: bool) -> list[Entry]:
 def prose(tokens: Tokens) -> Node:
     """Tokens that are compared only as words."""
     kept = (token.text for token in tokens if token.text not in ("{", "}", "the"))
-    return Node("prose", (), " ".join(kept))
+    return Node(Op.PROSE, (), " ".join(kept))
 
 
 def _entry(clause: Clause, doubtful_units: bool) -> Entry:
@@ -59,7 +60,7 @@ def _entry(clause: Clause, doubtful_units: bool) -> Entry:
     if not tokens:
         return Entry(clause, TRUE)
     if says_nothing_fits(tokens):
-        return Entry(clause, Node("set"))
+        return Entry(clause, Node(Op.SET))
     for label, body in _labellings(tokens, clause):
         value, unit = split_unit(body, doubtful=doubtful_units)
         if unit and unit.noun and (clause.opener or _is_a_description(value, body)):
@@ -78,7 +79,7 @@ def _parse(tokens: Tokens) -> Node:
     if [token.text for token in tokens[-2:]] in (["=", "constant"], ["+", "constant"]):
         tokens = [*tokens[:-1], Token("letter", "c")]
     if _CONSTANT_FUNCTION.fullmatch(" ".join(token.text for token in tokens if token.text not in FILLERS)):
-        return make("chain", make("apply", sym("x"), text="f"), sym("c"), text="=")
+        return make(Op.CHAIN, make(Op.APPLY, sym("x"), text="f"), sym("c"), text="=")
     if not tokens:
         raise UnreadableError("an empty clause")
     return describe(tokens) if any(token.kind == "word" for token in tokens) else parse_statement(tokens)
@@ -143,8 +144,8 @@ def _claim(tokens: Tokens) -> Node:
     if _is_about_polynomials(tokens):
         return TRUE
     kept = [token for token in tokens if token.text not in _ABOUT_A_FIGURE and not token.text.isupper()]
-    claim = prose([token for token in kept if token.text != "not"])._replace(op="claim")
-    return make("not", claim) if sum(token.text == "not" for token in kept) % 2 else claim
+    claim = prose([token for token in kept if token.text != "not"])._replace(op=Op.CLAIM)
+    return make(Op.NOT, claim) if sum(token.text == "not" for token in kept) % 2 else claim
 
 
 def _fold_runs(entries: list[Entry]) -> list[Entry]:
@@ -157,19 +158,19 @@ def _fold_runs(entries: list[Entry]) -> list[Entry]:
         start -= 1
     named = start > 0 and not entries[start].clause.opener and _assigns_integer(entries[start - 1].node)
     start -= named
-    if end < len(entries) and not entries[end].clause.opener and entries[end].node.op not in STATEMENTS | {"chain"}:
+    if end < len(entries) and not entries[end].clause.opener and entries[end].node.op not in STATEMENTS | {Op.CHAIN}:
         end += 1
     members = [entry.node for entry in entries[start:end]]
     try:
-        run = Node("set", tuple(fold_members([members[0].args[1] if named else members[0], *members[1:]])))
+        run = Node(Op.SET, tuple(fold_members([members[0].args[1] if named else members[0], *members[1:]])))
     except UnreadableError:
-        return [replace(entry, node=Node("prose", (), "…")) if entry.node == DOTS else entry for entry in entries]
-    node = make("in", members[0].args[0], run) if named else run
+        return [replace(entry, node=Node(Op.PROSE, (), "…")) if entry.node == DOTS else entry for entry in entries]
+    node = make(Op.IN, members[0].args[0], run) if named else run
     return [*entries[:start], replace(entries[start], node=node), *_fold_runs(entries[end:])]
 
 
 def _assigns_integer(node: Node) -> bool:
-    return node.op == "chain" and node.text == "=" and whole_number(node.args[1]) is not None
+    return node.op == Op.CHAIN and node.text == "=" and whole_number(node.args[1]) is not None
 
 
 def _share_statements(entries: list[Entry]) -> list[Entry]:
@@ -189,17 +190,17 @@ def _ends_with_its_subject(tokens: Tokens) -> bool:
 
 def _is_bare_domain(entry: Entry) -> bool:
     """The "real u" of "for real u, v ≥ 0"."""
-    return entry.node.op == "in" and entry.node.args[1].text == "real" and _ends_with_its_subject(entry.clause.tokens)
+    return entry.node.op == Op.IN and entry.node.args[1].text == "real" and _ends_with_its_subject(entry.clause.tokens)
 
 
 def _shared(first: Entry, second: Entry) -> Entry | None:
     if second.clause.opener or second.clause.joiner not in (",", "and"):
         return None
-    if first.node.op == "sym" and second.node.op in STATEMENTS:
+    if first.node.op == Op.SYM and second.node.op in STATEMENTS:
         letter, statement = first.node, second.node
-    elif second.node.op == "sym" and first.node.op in STATEMENTS and _ends_with_its_subject(first.clause.tokens):
+    elif second.node.op == Op.SYM and first.node.op in STATEMENTS and _ends_with_its_subject(first.clause.tokens):
         letter, statement = second.node, first.node
-    elif _is_bare_domain(first) and second.node.op == "rel" and not variables(first.node) & variables(second.node):
+    elif _is_bare_domain(first) and second.node.op == Op.REL and not variables(first.node) & variables(second.node):
         return _shared(replace(first, node=first.node.args[0]), second)
     else:
         return None

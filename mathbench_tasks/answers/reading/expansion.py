@@ -9,6 +9,7 @@ from mathbench_tasks.answers.reading.parts import Part, is_name
 from mathbench_tasks.answers.tree import (
     SUBJECT,
     Node,
+    Op,
     has,
     is_constant,
     make,
@@ -30,13 +31,13 @@ _LONGEST_PERMUTED = 5
 
 def open_sets(parts: list[Part]) -> list[Part]:
     """`{1, 2}` is the list 1, 2, unless it is one of a list of sets. `{a, b} = {1, 2}` is a pair."""
-    if parts[0].name and parts[0].name.op == "set":
-        return [replace(part, name=None, value=part.value._replace(op="tuple", text="()")) for part in parts]
-    if sum(part.value.op == "set" for part in parts) > 1 and not any(part.joiner == "or" for part in parts):
+    if parts[0].name and parts[0].name.op == Op.SET:
+        return [replace(part, name=None, value=part.value._replace(op=Op.TUPLE, text="()")) for part in parts]
+    if sum(part.value.op == Op.SET for part in parts) > 1 and not any(part.joiner == "or" for part in parts):
         return parts
     result: list[Part] = []
     for part in parts:
-        members = part.value.args if part.value.op == "set" and part.value.args else (part.value,)
+        members = part.value.args if part.value.op == Op.SET and part.value.args else (part.value,)
         result += [
             replace(part, value=each, joiner="or" if index else part.joiner) for index, each in enumerate(members)
         ]
@@ -45,11 +46,11 @@ def open_sets(parts: list[Part]) -> list[Part]:
 
 def scale_integers(node: Node) -> Node:
     """Read `4ℤ + 3` as a set. For `rewrite`."""
-    if node.op == "mul" and len(node.args) == 2 and node.args[1] == Node("class", (), "integer"):
-        return Node("class", node.args[:1], "multiple")
-    if node.op == "add" and len(node.args) == 2 and sorted(arg.op == "class" for arg in node.args) == [False, True]:
-        shift, members = sorted(node.args, key=lambda arg: arg.op == "class")
-        return make("builder", make("in", subtract(SUBJECT, shift), members))
+    if node.op == Op.MUL and len(node.args) == 2 and node.args[1] == Node(Op.CLASS, (), "integer"):
+        return Node(Op.CLASS, node.args[:1], "multiple")
+    if node.op == Op.ADD and len(node.args) == 2 and sorted(arg.op == Op.CLASS for arg in node.args) == [False, True]:
+        shift, members = sorted(node.args, key=lambda arg: arg.op == Op.CLASS)
+        return make(Op.BUILDER, make(Op.IN, subtract(SUBJECT, shift), members))
     return node
 
 
@@ -68,23 +69,26 @@ def try_each_value(parts: list[Part]) -> list[Part]:
 
 
 def _is_short_choice(atom: Node, part: Part) -> bool:
-    listed = atom.op == "in" and atom.args[1].op == "set" and 0 < len(atom.args[1].args) <= _MOST_CHOICES
+    listed = atom.op == Op.IN and atom.args[1].op == Op.SET and 0 < len(atom.args[1].args) <= _MOST_CHOICES
     return (
-        listed and not has(atom, "builder") and atom.args[0].op == "sym" and atom.args[0].text in variables(part.value)
+        listed
+        and not has(atom, Op.BUILDER)
+        and atom.args[0].op == Op.SYM
+        and atom.args[0].text in variables(part.value)
     )
 
 
 def combine_vectors(node: Node) -> Node:
     """Work out `p(1, 2) + q(3, 4)` entry by entry. The `P` of `P(1, 2)` only names a point. For `rewrite`."""
-    if node.op == "apply" and len(node.args) > 1 and not any(each.op == "sym" for each in walk(node)):
+    if node.op == Op.APPLY and len(node.args) > 1 and not any(each.op == Op.SYM for each in walk(node)):
         scale = num(1) if node.text[0].isupper() else sym(node.text)
-        return Node("tuple", tuple(make("mul", scale, arg) for arg in node.args), "()")
-    tuples = [arg for arg in node.args if arg.op == "tuple"]
-    if node.op == "add" and len(tuples) == len(node.args) and len({len(each.args) for each in tuples}) == 1:
+        return Node(Op.TUPLE, tuple(make(Op.MUL, scale, arg) for arg in node.args), "()")
+    tuples = [arg for arg in node.args if arg.op == Op.TUPLE]
+    if node.op == Op.ADD and len(tuples) == len(node.args) and len({len(each.args) for each in tuples}) == 1:
         columns = zip(*(each.args for each in tuples), strict=True)
-        return tuples[0]._replace(args=tuple(Node("add", column) for column in columns))
-    if node.op in ("mul", "neg", "sign") and len(tuples) == 1 and tuples[0].text == "()":
-        scalars = [arg for arg in node.args if arg.op != "tuple"]
+        return tuples[0]._replace(args=tuple(Node(Op.ADD, column) for column in columns))
+    if node.op in (Op.MUL, Op.NEG, Op.SIGN) and len(tuples) == 1 and tuples[0].text == "()":
+        scalars = [arg for arg in node.args if arg.op != Op.TUPLE]
         return tuples[0]._replace(args=tuple(node._replace(args=(*scalars, entry)) for entry in tuples[0].args))
     return node
 
@@ -93,7 +97,7 @@ def expand_signs(parts: list[Part], *, independent: bool) -> list[Part]:
     """Each `±` gives two parts. In `(±1, ±2)` the signs may go together or apart."""
     result = []
     for part in parts:
-        signs = [node.text for node in walk(part.value) if node.op == "sign"]
+        signs = [node.text for node in walk(part.value) if node.op == Op.SIGN]
         apart = independent and "∓" not in signs and len(signs) <= _MOST_SIGNS
         choices = product((True, False), repeat=len(signs)) if apart else [(up,) * len(signs) for up in (True, False)]
         values = dict.fromkeys(_with_signs(part.value, iter(choice)) for choice in choices)
@@ -105,9 +109,9 @@ def expand_signs(parts: list[Part], *, independent: bool) -> list[Part]:
 
 def _with_signs(value: Node, uppers: Iterator[bool]) -> Node:
     def chosen(node: Node) -> Node:
-        if node.op != "sign":
+        if node.op != Op.SIGN:
             return node
-        return node.args[0] if next(uppers) == (node.text == "±") else make("neg", *node.args)
+        return node.args[0] if next(uppers) == (node.text == "±") else make(Op.NEG, *node.args)
 
     return rewrite(value, chosen)
 
@@ -116,7 +120,7 @@ def permute(parts: list[Part]) -> list[Part]:
     """Every ordering of each tuple."""
     result = []
     for part in parts:
-        if part.value.op == "tuple" and len(part.value.args) <= _LONGEST_PERMUTED:
+        if part.value.op == Op.TUPLE and len(part.value.args) <= _LONGEST_PERMUTED:
             orders = dict.fromkeys(permutations(part.value.args))
             result += [replace(part, value=part.value._replace(args=order)) for order in orders]
         else:
@@ -151,11 +155,11 @@ def as_statements(parts: list[Part]) -> list[Part]:
     result = []
     for part in parts:
         left = part.steps[0] if part.steps and not part.name else part.value
-        describes = part.steps and left.op == "fn" and left.text in ("mod", "gcd") and len(variables(left)) == 1
-        statement = make("rel", left, part.value, text="=")
+        describes = part.steps and left.op == Op.FN and left.text in ("mod", "gcd") and len(variables(left)) == 1
+        statement = make(Op.REL, left, part.value, text="=")
         if describes:
             part = replace(part, value=statement, name=subject_of(statement), steps=())
-        elif not part.steps and left.op == "fn" and left.text == "mod" and is_constant(left):
+        elif not part.steps and left.op == Op.FN and left.text == "mod" and is_constant(left):
             residue = member_of(subtract(part.name or SUBJECT, left.args[0]), "multiple", left.args[1])
             part = replace(part, value=residue, name=part.name or SUBJECT)
         result.append(part)
@@ -172,8 +176,8 @@ def gather_tuples(parts: list[Part]) -> list[Part]:
     for start in range(0, len(parts), size):
         row = parts[start : start + size]
         conditions = tuple(dict.fromkeys(condition for part in row for condition in part.conditions))
-        value = Node("tuple", tuple(part.value for part in row), "()")
-        result.append(Part(value, Node("tuple", tuple(names[:size]), "()"), conditions=conditions))
+        value = Node(Op.TUPLE, tuple(part.value for part in row), "()")
+        result.append(Part(value, Node(Op.TUPLE, tuple(names[:size]), "()"), conditions=conditions))
     return result
 
 
@@ -185,7 +189,7 @@ def carry_names_forward(parts: list[Part]) -> list[Part]:
         value = part.value if part.is_set else substitute(part.value, known)
         result.append(replace(part, value=value))
         # A name stands only for a value as it was written, so that a chain of them cannot grow without bound.
-        if part.name and part.name.op == "sym" and not part.is_set and value == part.value:
+        if part.name and part.name.op == Op.SYM and not part.is_set and value == part.value:
             known[part.name.text] = value
     return result
 
@@ -196,7 +200,7 @@ def apply_definitions(parts: list[Part]) -> list[Part]:
     if not name or parts[-1].is_set or not any(name in walk(part.value) for part in earlier):
         return parts
     definition = (name.text, parts[-1].value)
-    if has(parts[-1].value, "sign"):
+    if has(parts[-1].value, Op.SIGN):
         return [replace(part, value=substitute(part.value, dict([definition]))) for part in parts[:-1]]
     defined = [replace(part, definitions=(*part.definitions, definition)) for part in parts[:-1]]
     return apply_definitions(defined) if len(defined[0].definitions) < _MOST_DEFINITIONS else defined

@@ -6,11 +6,11 @@ from mathbench_tasks.answers.reading import atoms
 from mathbench_tasks.answers.reading.cursor import Cursor
 from mathbench_tasks.answers.reading.ellipsis import fold_members, fold_series
 from mathbench_tasks.answers.reading.tokens import Tokens
-from mathbench_tasks.answers.tree import PI, SETS, Node, UnreadableError, has, make, num, subtract, sym, variables
+from mathbench_tasks.answers.tree import PI, SETS, Node, Op, UnreadableError, has, make, num, subtract, sym, variables
 
 _ANGLES = frozenset("θαβφ")
 _INVERTIBLE = frozenset({"sin", "cos", "tan", "cot", "sinh", "cosh", "tanh"})
-_SET_OPERATORS = {"∪": "union", "∩": "meet", "∖": "minus"}
+_SET_OPERATORS = {"∪": Op.UNION, "∩": Op.MEET, "∖": Op.MINUS}
 _DERIVATIVE = re.compile(r"[d∂](\^\d)?(?P<of>[^+\-/]*)/[d∂][^\W\d](\^\d)?")
 
 
@@ -34,9 +34,9 @@ def _sum(cursor: Cursor) -> Node:
     terms = [_signed(cursor)]
     while cursor.at("+", "-", "±", "∓"):
         terms.append(_signed(cursor))
-    if len(terms) == 2 and terms[0].op in SETS and terms[1].op == "neg":
-        return make("minus", terms[0], terms[1].args[0])
-    return terms[0] if len(terms) == 1 else fold_series("add", terms)
+    if len(terms) == 2 and terms[0].op in SETS and terms[1].op == Op.NEG:
+        return make(Op.MINUS, terms[0], terms[1].args[0])
+    return terms[0] if len(terms) == 1 else fold_series(Op.ADD, terms)
 
 
 def _signed(cursor: Cursor) -> Node:
@@ -49,8 +49,8 @@ def _signed(cursor: Cursor) -> Node:
 
 def _with_sign(sign: str | None, node: Node) -> Node:
     if sign in ("±", "∓"):
-        return make("sign", node, text=sign)
-    return make("neg", node) if sign == "-" else node
+        return make(Op.SIGN, node, text=sign)
+    return make(Op.NEG, node) if sign == "-" else node
 
 
 def _product(cursor: Cursor) -> Node:
@@ -61,23 +61,23 @@ def _product(cursor: Cursor) -> Node:
         following[0] = _with_sign(sign, following[0])
         if operator == "/":
             # `1/2 x` is half of x, while `h/2π` and `a/bc` divide by the whole product.
-            count = 1 if factors[-1].op == following[0].op == "num" else len(following)
-            factors[-1:] = [make("div", factors[-1], _multiply(following[:count])), *following[count:]]
+            count = 1 if factors[-1].op == following[0].op == Op.NUM else len(following)
+            factors[-1:] = [make(Op.DIV, factors[-1], _multiply(following[:count])), *following[count:]]
         elif operator == "×" and following[0].text.startswith("vec "):
-            factors += [make("apply", following[0], text="×"), *following[1:]]
+            factors += [make(Op.APPLY, following[0], text="×"), *following[1:]]
         else:
             factors += following
     return _multiply(factors)
 
 
 def _multiply(factors: list[Node]) -> Node:
-    return factors[0] if len(factors) == 1 else fold_series("mul", factors)
+    return factors[0] if len(factors) == 1 else fold_series(Op.MUL, factors)
 
 
 def _juxtaposed(cursor: Cursor) -> list[Node]:
     factors = [_power(cursor)]
     while _starts_factor(cursor):
-        if cursor.peek().kind == "number" and factors[-1].op == "num":
+        if cursor.peek().kind == "number" and factors[-1].op == Op.NUM:
             raise UnreadableError("two numbers stand side by side")
         factors.append(_power(cursor))
     return factors
@@ -97,11 +97,11 @@ def _power(cursor: Cursor) -> Node:
         node = _primary(cursor)
         for _ in range(8):
             if cursor.accept("^"):
-                node = make("pow", node, _exponent(cursor))
+                node = make(Op.POW, node, _exponent(cursor))
             elif cursor.accept("!"):
-                node = make("fn", node, text="factorial2" if cursor.accept("!") else "factorial")
+                node = make(Op.FN, node, text="factorial2" if cursor.accept("!") else "factorial")
             elif mark := cursor.accept("°", "%"):
-                node = make("mark", node, text=mark)
+                node = make(Op.MARK, node, text=mark)
             else:
                 break
         return node
@@ -112,7 +112,7 @@ def _exponent(cursor: Cursor) -> Node:
         sign = cursor.accept("-", "+")
         node = _argument(cursor)
         if cursor.accept("^"):
-            node = make("pow", node, _exponent(cursor))
+            node = make(Op.POW, node, _exponent(cursor))
         return _with_sign(sign, node)
 
 
@@ -144,22 +144,22 @@ def _named(cursor: Cursor) -> Node:
     """A symbol, `C_n^k`, or an unknown function: `x(t)` and `g(x, y)` are calls, while `n(n - 1)` is a product."""
     if cursor.accept(r"\bar"):
         inner = _argument(cursor)
-        return inner if atoms.is_segment(inner) else make("apply", inner, text="bar")
+        return inner if atoms.is_segment(inner) else make(Op.APPLY, inner, text="bar")
     if binomial := _indexed_binomial(cursor):
         return binomial
     node = atoms.symbol(cursor)
-    if node.op != "sym" or node == PI or not cursor.at("(") or not atoms.is_call(cursor):
+    if node.op != Op.SYM or node == PI or not cursor.at("(") or not atoms.is_call(cursor):
         return node
     group = _parenthesised(cursor)
-    if group.op == "tuple" and group.text != "()":
+    if group.op == Op.TUPLE and group.text != "()":
         return group
-    arguments = group.args if group.op == "tuple" else (group,)
+    arguments = group.args if group.op == Op.TUPLE else (group,)
     if node.text == "C" and len(arguments) == 2:
-        return Node("fn", arguments, "binom")
-    if group.op == "num" or (group.op == "neg" and group.args[0].op == "num"):
+        return Node(Op.FN, arguments, "binom")
+    if group.op == Op.NUM or (group.op == Op.NEG and group.args[0].op == Op.NUM):
         index = group.text or f"-{group.args[0].text}"
         return sym(node.text + ("" if "_" in node.text else "_") + index)
-    return Node("apply", arguments, node.text)
+    return Node(Op.APPLY, arguments, node.text)
 
 
 def _indexed_binomial(cursor: Cursor) -> Node | None:
@@ -170,7 +170,7 @@ def _indexed_binomial(cursor: Cursor) -> Node | None:
     cursor.position += 2
     below = cursor.take_group()
     if re.fullmatch(r"[3-9]|\d\d+|[\d+-]*[nmkN][\dnmk+-]*", atoms.spelling(below)) and cursor.accept("^"):
-        return make("fn", parse_formula(below), _argument(cursor), text="binom")
+        return make(Op.FN, parse_formula(below), _argument(cursor), text="binom")
     cursor.position = start
     return None
 
@@ -179,25 +179,25 @@ def _function(cursor: Cursor) -> Node:
     name = cursor.take().text
     base = _argument(cursor) if name == "log" and cursor.accept("_") else None
     power = _exponent(cursor) if cursor.accept("^") else None
-    if power == make("neg", num(1)) and name in _INVERTIBLE:
+    if power == make(Op.NEG, num(1)) and name in _INVERTIBLE:
         name, power = "a" + name, None
     operand = _primary(cursor) if cursor.at("(", "[", "{", r"\{") else _bare_operand(cursor)
-    arguments = operand.args if operand.op in ("tuple", "set", "bracket") else (operand,)
+    arguments = operand.args if operand.op in (Op.TUPLE, Op.SET, Op.BRACKET) else (operand,)
     if base or name == "lg":
-        node = make("div", Node("fn", arguments, "ln"), make("fn", base or num(10), text="ln"))
+        node = make(Op.DIV, Node(Op.FN, arguments, "ln"), make(Op.FN, base or num(10), text="ln"))
     else:
-        node = Node("fn", arguments, name)
-    return make("pow", node, power) if power else node
+        node = Node(Op.FN, arguments, name)
+    return make(Op.POW, node, power) if power else node
 
 
 def _bare_operand(cursor: Cursor) -> Node:
     """`\\cos 2ωt` takes all three factors; `\\sin θ\\, t` and `\\cot\\frac{π}{8} r` take one."""
     sign = cursor.accept("-")
     factors = [_power(cursor)]
-    while factors[-1].op in ("num", "sym") and factors[-1].text[0] not in _ANGLES and cursor.peek().kind == "letter":
+    while factors[-1].op in (Op.NUM, Op.SYM) and factors[-1].text[0] not in _ANGLES and cursor.peek().kind == "letter":
         factors.append(_power(cursor))
     if factors[-1] == PI and cursor.accept("/"):
-        return _with_sign(sign, make("div", _multiply(factors), _power(cursor)))
+        return _with_sign(sign, make(Op.DIV, _multiply(factors), _power(cursor)))
     return _with_sign(sign, _multiply(factors))
 
 
@@ -205,7 +205,7 @@ def _entries(cursor: Cursor) -> list[Node]:
     with cursor.nested(bars=False):
         entries = [formula(cursor)]
         if cursor.accept("mod"):
-            entries = [make("fn", entries[0], formula(cursor), text="mod")]
+            entries = [make(Op.FN, entries[0], formula(cursor), text="mod")]
         while cursor.accept(",", ";"):
             entries.append(formula(cursor))
         return entries
@@ -215,11 +215,11 @@ def _parenthesised(cursor: Cursor) -> Node:
     opener = cursor.take().text
     entries = _entries(cursor)
     if len(entries) == 1 and cursor.accept("="):
-        entries = [make("apply", entries[0], *_entries(cursor), text="=")]
+        entries = [make(Op.APPLY, entries[0], *_entries(cursor), text="=")]
     brackets = opener + cursor.expect(")", "]")
     if len(entries) > 1:
-        return Node("tuple", tuple(entries), brackets)
-    return make("bracket", *entries) if brackets == "[]" else entries[0]
+        return Node(Op.TUPLE, tuple(entries), brackets)
+    return make(Op.BRACKET, *entries) if brackets == "[]" else entries[0]
 
 
 def _braced(cursor: Cursor) -> Node:
@@ -227,16 +227,16 @@ def _braced(cursor: Cursor) -> Node:
     entries = _entries(cursor)
     if operator := cursor.accept(r"\choose", r"\over"):
         pair = (entries[-1], *_entries(cursor))
-        entries[-1] = Node("div", pair) if operator == r"\over" else Node("fn", pair, "binom")
+        entries[-1] = Node(Op.DIV, pair) if operator == r"\over" else Node(Op.FN, pair, "binom")
     cursor.expect("}")
-    return entries[0] if len(entries) == 1 else Node("set", tuple(fold_members(entries)))
+    return entries[0] if len(entries) == 1 else Node(Op.SET, tuple(fold_members(entries)))
 
 
 def _set(cursor: Cursor) -> Node:
     cursor.take()
     entries = [] if cursor.at(r"\}") else _entries(cursor)
     cursor.expect(r"\}")
-    return Node("set", tuple(fold_members(entries)))
+    return Node(Op.SET, tuple(fold_members(entries)))
 
 
 def _fenced(cursor: Cursor) -> Node:
@@ -246,8 +246,8 @@ def _fenced(cursor: Cursor) -> Node:
         inner = formula(cursor)
     cursor.expect(closer)
     if opener == "|" and cursor.accept("_"):
-        return make("apply", inner, text=atoms.spelling(cursor.take_group()))
-    return inner if opener == "|" and atoms.is_segment(inner) else make("fn", inner, text=name)
+        return make(Op.APPLY, inner, text=atoms.spelling(cursor.take_group()))
+    return inner if opener == "|" and atoms.is_segment(inner) else make(Op.FN, inner, text=name)
 
 
 def _fraction(cursor: Cursor) -> Node:
@@ -263,20 +263,20 @@ def _fraction(cursor: Cursor) -> Node:
         return sym(written)
     cursor.position = start
     pair = (_argument(cursor), _argument(cursor))
-    return Node("div", pair) if command == r"\frac" else Node("fn", pair, "binom")
+    return Node(Op.DIV, pair) if command == r"\frac" else Node(Op.FN, pair, "binom")
 
 
 def _root(cursor: Cursor) -> Node:
     cursor.take()
     degree = _parenthesised(cursor).args[:1] if cursor.at("[") else ()
     radicand = _argument(cursor)
-    if not degree and radicand.op == "pow" and radicand.args[1] == num(2) and variables(radicand):
-        return make("fn", radicand.args[0], text="abs")
-    return make("pow", radicand, make("div", num(1), *(degree or [num(2)])))
+    if not degree and radicand.op == Op.POW and radicand.args[1] == num(2) and variables(radicand):
+        return make(Op.FN, radicand.args[0], text="abs")
+    return make(Op.POW, radicand, make(Op.DIV, num(1), *(degree or [num(2)])))
 
 
 def _series(cursor: Cursor) -> Node:
-    op = cursor.take().text[1:]
+    op = Op.SUM if cursor.take().text == r"\sum" else Op.PROD
     for expected in ("_", "{"):
         cursor.expect(expected)
     index = cursor.take().text
@@ -293,11 +293,11 @@ def _repeated_digit(cursor: Cursor) -> Node:
     digits = set(atoms.spelling(cursor.take_group())) - {"…"}
     cursor.expect("_")
     count = parse_formula([token for token in cursor.take_group() if token.kind != "letter" or len(token.text) == 1])
-    if len(digits) != 1 or not min(digits).isdigit() or has(count, "dots"):
+    if len(digits) != 1 or not min(digits).isdigit() or has(count, Op.DOTS):
         raise UnreadableError("a brace under something other than one repeated digit")
-    ones = make("div", subtract(make("pow", num(10), count), num(1)), num(9))
+    ones = make(Op.DIV, subtract(make(Op.POW, num(10), count), num(1)), num(9))
     tail = cursor.take().text if cursor.peek().kind == "number" else ""
-    return make("add", make("mul", num(digits.pop() + "0" * len(tail)), ones), num(tail or 0))
+    return make(Op.ADD, make(Op.MUL, num(digits.pop() + "0" * len(tail)), ones), num(tail or 0))
 
 
 _PRIMARIES = {

@@ -11,6 +11,7 @@ from mathbench_tasks.answers.tree import (
     SUBJECT,
     TRUE,
     Node,
+    Op,
     conjunction,
     conjuncts,
     has,
@@ -49,7 +50,7 @@ def group_entries(entries: list[Entry]) -> list[Group]:
         # "If n is prime" is the whole answer to "for which n?".
         return [Group(part_of(entry)) for entry in entries]
     if waiting.opener:
-        groups.append(replace(waiting, part=Part(Node("prose", (), "a condition on nothing"))))
+        groups.append(replace(waiting, part=Part(Node(Op.PROSE, (), "a condition on nothing"))))
     return groups
 
 
@@ -78,15 +79,15 @@ def _is_condition(
         subject = subject_of(node)
         if subject in names or subject is None:
             return previous is not None and previous.clause.opener == "such"
-        arguments = {name for each in names if each and each.op == "apply" for name in variables(each)}
+        arguments = {name for each in names if each and each.op == Op.APPLY for name in variables(each)}
         return previous is not None or subject.text in parameters | arguments
     if previous is None or entry.clause.joiner not in (",", "and", "or"):
         return False
     if upcoming and upcoming.clause.opener and not upcoming.clause.joiner:
         return False
-    if node.op == "chain":
+    if node.op == Op.CHAIN:
         named = {name.text for name in names if name}
-        return node.args[0].op in ("sym", "apply") and node.args[0].text not in named and target.part.value != TRUE
+        return node.args[0].op in (Op.SYM, Op.APPLY) and node.args[0].text not in named and target.part.value != TRUE
     return is_constant(node) and _listed_values(target.conditions[-1]) is not None and target.part.value != TRUE
 
 
@@ -94,35 +95,35 @@ def _add_condition(group: Group, entry: Entry, *, continues: bool) -> None:
     node = entry.node
     group.opener = group.opener or entry.clause.opener or ","
     if entry.clause.opener == "except":
-        group.conditions.append(make("not", _as_statement(node, group, listed=True)))
+        group.conditions.append(make(Op.NOT, _as_statement(node, group, listed=True)))
     elif continues and is_constant(node) and (listed := _listed_values(group.conditions[-1])):
         subject, values, negated = listed
-        membership = make("in", subject, make("set", *values, node))
-        group.conditions[-1] = make("not", membership) if negated else membership
+        membership = make(Op.IN, subject, make(Op.SET, *values, node))
+        group.conditions[-1] = make(Op.NOT, membership) if negated else membership
     elif continues and entry.clause.joiner == "or":
-        group.conditions[-1] = make("or", group.conditions[-1], _as_statement(node, group))
+        group.conditions[-1] = make(Op.OR, group.conditions[-1], _as_statement(node, group))
     else:
         group.conditions.append(_as_statement(node, group))
 
 
 def _as_statement(node: Node, group: Group, *, listed: bool = False) -> Node:
     subject = next(filter(None, map(subject_of, reversed(group.conditions))), SUBJECT)
-    if node.op == "chain":
-        return conjunction(make("rel", side, node.args[-1], text="=") for side in node.args[:-1])
+    if node.op == Op.CHAIN:
+        return conjunction(make(Op.REL, side, node.args[-1], text="=") for side in node.args[:-1])
     if node.op in STATEMENTS:
         return substitute(node, {SUBJECT.text: subject})
-    if listed and node.op != "prose":
-        return make("in", subject, node if node.op in SETS else make("set", node))
-    return TRUE if is_subject(node) else Node("claim", (), node.text if node.op == "prose" else repr(node))
+    if listed and node.op != Op.PROSE:
+        return make(Op.IN, subject, node if node.op in SETS else make(Op.SET, node))
+    return TRUE if is_subject(node) else Node(Op.CLAIM, (), node.text if node.op == Op.PROSE else repr(node))
 
 
 def _listed_values(statement: Node) -> tuple[Node, tuple[Node, ...], bool] | None:
     """For `n = 1`, `n ≠ 1` or "except 1", which more values may follow: the subject, the values, and the negation."""
-    negated = statement.op == "not"
+    negated = statement.op == Op.NOT
     atom = statement.args[0] if negated else statement
-    if atom.op == "rel" and atom.text in "=≠" and is_constant(atom.args[1]):
+    if atom.op == Op.REL and atom.text in "=≠" and is_constant(atom.args[1]):
         return atom.args[0], atom.args[1:], negated or atom.text == "≠"
-    if atom.op == "in" and atom.args[1].op == "set":
+    if atom.op == Op.IN and atom.args[1].op == Op.SET:
         return atom.args[0], atom.args[1].args, negated
     return None
 
@@ -151,17 +152,17 @@ def _is_open_to(part: Part, atom: Node) -> bool:
 
 
 def _with(part: Part, atom: Node) -> Part:
-    if atom.op == "rel" and atom.text == "=" and atom.args[0].op == "sym":
+    if atom.op == Op.REL and atom.text == "=" and atom.args[0].op == Op.SYM:
         left, right = atom.args
         used = variables(part.value).union(*(variables(value) for _, value in part.definitions))
         if part.value.op in STATEMENTS and left == part.name:
             return replace(part, value=right, conditions=(*conjuncts(part.value), *part.conditions))
-        if left.text in used and has(right, "sign"):
+        if left.text in used and has(right, Op.SIGN):
             return replace(part, value=substitute(part.value, {left.text: right}))
         if left.text in used and left != part.name:
             return replace(part, definitions=(*part.definitions, (left.text, right)))
     if part.value.op in STATEMENTS:
-        named = substitute(atom, {SUBJECT.text: part.name}) if part.name and part.name.op == "sym" else atom
+        named = substitute(atom, {SUBJECT.text: part.name}) if part.name and part.name.op == Op.SYM else atom
         if part.name == SUBJECT and (subject := subject_of(atom)):
             part = replace(part, name=subject, value=substitute(part.value, {SUBJECT.text: subject}))
         return replace(part, value=conjunction([part.value, named]))

@@ -10,6 +10,7 @@ from mathbench_tasks.answers.tree import (
     STATEMENTS,
     SUBJECT,
     Node,
+    Op,
     conjunction,
     conjuncts,
     is_constant,
@@ -58,26 +59,28 @@ class Reading:
 def part_of(entry: Entry) -> Part:
     """Separate an entry's name from its value."""
     node = entry.node
-    if node.op == "chain":
+    if node.op == Op.CHAIN:
         part = _from_chain(node)
-    elif node.op == "in" and (is_name(node.args[0]) or len(variables(node.args[0])) > 1) and node.args[1].op != "class":
+    elif (
+        node.op == Op.IN and (is_name(node.args[0]) or len(variables(node.args[0])) > 1) and node.args[1].op != Op.CLASS
+    ):
         members = node.args[1]
-        part = Part(make("union", members) if members.op == "tuple" else members, node.args[0])
+        part = Part(make(Op.UNION, members) if members.op == Op.TUPLE else members, node.args[0])
     elif node.op in STATEMENTS:
         part = _from_statement(node)
     else:
         part = Part(node)
-    name = part.name or (Node("prose", (), entry.label) if entry.label else None)
+    name = part.name or (Node(Op.PROSE, (), entry.label) if entry.label else None)
     return replace(part, name=name, unit=entry.unit, joiner=entry.clause.joiner)
 
 
 def _from_chain(chain: Node) -> Part:
     sides, signs = list(chain.args), chain.text
-    if len(sides) == 2 and is_constant(sides[0]) and sides[0].op != "sym" and sides[1].op == "sym":
+    if len(sides) == 2 and is_constant(sides[0]) and sides[0].op != Op.SYM and sides[1].op == Op.SYM:
         sides.reverse()
     name = None
-    unordered = sides[0].op == "set" and all(map(is_name, sides[0].args))
-    if (unordered or is_name(sides[0])) and (sides[0].op != "sym" or sides[0].text not in variables(sides[-1])):
+    unordered = sides[0].op == Op.SET and all(map(is_name, sides[0].args))
+    if (unordered or is_name(sides[0])) and (sides[0].op != Op.SYM or sides[0].text not in variables(sides[-1])):
         name, sides, signs = sides[0], sides[1:], signs[1:]
     rounded = None
     if signs.endswith("≈") and (is_constant(sides[-2]) or not is_constant(sides[-1])):
@@ -88,7 +91,7 @@ def _from_chain(chain: Node) -> Part:
 def _from_statement(statement: Node) -> Part:
     """Both "n is 1" and "numbers of the form 4k + 3" have a value; any other statement is its own."""
     for atom in conjuncts(statement):
-        if atom.op == "rel" and atom.text == "=" and atom.args[0].op == "sym":
+        if atom.op == Op.REL and atom.text == "=" and atom.args[0].op == Op.SYM:
             others = tuple(each for each in conjuncts(statement) if each != atom)
             return Part(atom.args[1], atom.args[0], conditions=others or (member_of(SUBJECT, "anything"),))
     return Part(conjunction([statement]), subject_of(statement) or SUBJECT)
@@ -97,14 +100,14 @@ def _from_statement(statement: Node) -> Part:
 def is_name(node: Node) -> bool:
     """Whether the left side of an equation only says what the right side is the value of."""
     match node.op:
-        case "sym":
+        case Op.SYM:
             return node.text != "π"
-        case "apply":
+        case Op.APPLY:
             return True
-        case "tuple" | "div" | "bracket":
+        case Op.TUPLE | Op.DIV | Op.BRACKET:
             return all(map(is_name, node.args))
-        case "mul":
-            return all(arg.op == "sym" and arg.text[0].isupper() for arg in node.args)
-        case "fn":
+        case Op.MUL:
+            return all(arg.op == Op.SYM and arg.text[0].isupper() for arg in node.args)
+        case Op.FN:
             return node.text in ("abs", "sin", "cos", "tan") and len(variables(node)) == 1
     return False

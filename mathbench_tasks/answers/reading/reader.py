@@ -13,7 +13,7 @@ from mathbench_tasks.answers.reading.parts import Part, Reading
 from mathbench_tasks.answers.reading.phrasing import rephrase, unwrap
 from mathbench_tasks.answers.reading.piecewise import join_cases
 from mathbench_tasks.answers.reading.tokens import Token, Tokens, sign, tokenize, top_level
-from mathbench_tasks.answers.tree import UnreadableError, rewrite
+from mathbench_tasks.answers.tree import Op, UnreadableError, rewrite
 
 MAX_TOKENS = 1500
 MAX_PARTS = 200
@@ -61,7 +61,7 @@ def _readings(tokens: Tokens) -> Iterator[Reading]:
         for parts in map(list, dict.fromkeys(map(tuple, _arrangements(clauses, doubtful_units)))):
             for rule in (expansion.combine_vectors, expansion.scale_integers):
                 parts = [replace(part, value=rewrite(part.value, rule)) for part in parts]
-            unordered = permuted or (parts[0].name is not None and parts[0].name.op == "set")
+            unordered = permuted or (parts[0].name is not None and parts[0].name.op == Op.SET)
             for independent in (False, True):
                 listed = expansion.expand_signs(expansion.open_sets(parts), independent=independent)
                 # The problem may have asked for the entries in order, which makes "and permutations" harmless.
