@@ -40,13 +40,13 @@ def compare(
     if tolerance is not None and not 0 <= tolerance <= 100:
         raise click.BadParameter("give points, from 0 to 100.", param_hint="--tolerance")
 
+    from mathbench_common.text import one_line
     from mathbench_tasks.gate.comparison import compare_runs
     from mathbench_tasks.report.document import render
     from mathbench_tasks.report.naming import distinctly_named
     from mathbench_tasks.report.saving import as_json, save
     from mathbench_tasks.report.verdict import as_junit, comparison_blocks
     from mathbench_tasks.runs.reader import open_run
-    from mathbench_tasks.text import one_line
 
     before, after = distinctly_named([open_run(base), open_run(new)])
     comparison = compare_runs(before, after, tolerance, only)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mathbench_tasks.text import one_line
+from mathbench_common.text import one_line
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 ANY_PATH = click.Path(path_type=Path)

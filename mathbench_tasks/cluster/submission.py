@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from mathbench_common.files import digest
+from mathbench_common.redaction import holds_secret
 from mathbench_judges import Panel
 from mathbench_tasks.cluster.scripts import CONFIG, PYTHON, Script, Stage
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.settings import KEY
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.files import digest
 from mathbench_tasks.grading.graders import runs_judges_as_graders
 from mathbench_tasks.grading.judging import check_judges, check_panels, cost_cap
 from mathbench_tasks.paths import include_path
-from mathbench_tasks.redaction import holds_secret
 from mathbench_tasks.responses.placed import missing_samples
 from mathbench_tasks.responses.shards import VARIABLE, Shard, shards_holding
 from mathbench_tasks.runs.folder import fresh_run_dir

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mathbench_common.redaction import is_secret, redact
 from mathbench_judges import weights_fingerprint
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.redaction import is_secret, redact
 from mathbench_tasks.runs.records import Model
 
 # These change how fast or where a model runs, and may differ when a run is resumed.

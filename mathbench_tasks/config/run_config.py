@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from mathbench_common.redaction import redact
 from mathbench_tasks.config.catalog import Catalog, catalog
 from mathbench_tasks.config.identity import describe_model, sampling_settings
 from mathbench_tasks.config.settings import KEY, check_metadata, options_for
 from mathbench_tasks.config.task_plan import TaskPlan
-from mathbench_tasks.redaction import redact
 from mathbench_tasks.runs.records import GenerationSettings
 from mathbench_tasks.suites.common.suite import Suite
 

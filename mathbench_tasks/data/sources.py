@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
+from mathbench_common.files import file_sha256, locked, replacing
 from mathbench_tasks.errors import DataError
-from mathbench_tasks.files import file_sha256, locked, replacing
 
 DATA_DIR = "MATHBENCH_DATA_DIR"
 CACHE_DIR = "MATHBENCH_CACHE_DIR"

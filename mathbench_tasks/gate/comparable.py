@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from mathbench_common.files import digest
 from mathbench_tasks.errors import some
-from mathbench_tasks.files import digest
 from mathbench_tasks.items import Status
 from mathbench_tasks.runs.logged import results_files
 from mathbench_tasks.runs.records import TaskSummary

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from mathbench_common.files import digest
 from mathbench_judges import Case, Finish, JudgeConfig, Panel, Prompt, ReplyStore, pending
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.task_plan import TaskPlan
-from mathbench_tasks.files import digest
 from mathbench_tasks.grading.grades import grade
 from mathbench_tasks.grading.judging import ask_judges, check_panels, cost_cap
 from mathbench_tasks.grading.summary import usage_of

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mathbench_common.redaction import redact
 from mathbench_common.replies import Finish, Reply
 from mathbench_tasks.config.identity import sampling_settings
 from mathbench_tasks.errors import OptionError
@@ -18,7 +19,6 @@ from mathbench_tasks.harness.identity import model_of
 from mathbench_tasks.harness.ranks import ranks_of
 from mathbench_tasks.harness.solvers import solver_for
 from mathbench_tasks.items import IMAGE_MARKER, Problem
-from mathbench_tasks.redaction import redact
 from mathbench_tasks.responses.draws import Draw, Question
 from mathbench_tasks.responses.placed import PlacedTask, folders_of
 from mathbench_tasks.responses.replay import plan_replays

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 
+from mathbench_common.redaction import redact
 from mathbench_tasks.config.settings import check_metadata, options_for
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.errors import OptionError
@@ -20,7 +21,6 @@ from mathbench_tasks.harness.rescue import rescue
 from mathbench_tasks.harness.session import Session
 from mathbench_tasks.items import Grade, Problem
 from mathbench_tasks.logs import show_logs
-from mathbench_tasks.redaction import redact
 from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.runs.logged import METADATA_KEY, LoggedRun
 from mathbench_tasks.runs.records import TaskSummary

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
+from mathbench_common.text import one_line
 from mathbench_tasks.errors import some
 from mathbench_tasks.gate.comparison import Comparison, Difference, Flip
 from mathbench_tasks.metrics.gate import Verdict
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table, figure
-from mathbench_tasks.text import one_line
 
 _MOST_FLIPS = 20
 

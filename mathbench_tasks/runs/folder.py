@@ -13,8 +13,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mathbench_common.files import locked, replacing, write_json, write_jsonl
 from mathbench_tasks.errors import RunError
-from mathbench_tasks.files import locked, replacing, write_json, write_jsonl
 from mathbench_tasks.items import Grade, Problem, Scored
 from mathbench_tasks.runs.records import (
     FORMAT,

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from mathbench_tasks.files import digest
+from mathbench_common.files import digest
 from mathbench_tasks.items import DataRecord
 
 FORMAT = 1

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from mathbench_common.files import json_line, write_jsonl
 from mathbench_tasks.errors import RunError
-from mathbench_tasks.files import json_line, write_jsonl
 from mathbench_tasks.items import Problem
 
 

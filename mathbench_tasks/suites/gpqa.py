@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import Any
 
+from mathbench_common.files import digest
 from mathbench_tasks.answers import extract_choice
 from mathbench_tasks.data.dataset import Schema
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.sources import HubFile, HubSplit, Source
-from mathbench_tasks.files import digest
 from mathbench_tasks.items import Grade, Problem, Status
 from mathbench_tasks.options import Options
 from mathbench_tasks.suites.common import roles

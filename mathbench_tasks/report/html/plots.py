@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from mathbench_common.text import one_line
 from mathbench_tasks.report.graders import Confusion, confusion_axes
 from mathbench_tasks.report.release.results import Report
 from mathbench_tasks.report.release.tables import slice_of, varied_tags
 from mathbench_tasks.report.scoring import Score
-from mathbench_tasks.text import one_line
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from mathbench_common.files import digest
 from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.errors import some
-from mathbench_tasks.files import digest
 from mathbench_tasks.report.calibration import Correction, rule_of
 from mathbench_tasks.report.document import cell_text
 from mathbench_tasks.runs.records import REPLAYED

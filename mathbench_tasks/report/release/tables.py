@@ -5,12 +5,12 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from mathbench_common.text import one_line
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table
 from mathbench_tasks.report.graders import confusion_table
 from mathbench_tasks.report.release.protocol import describe
 from mathbench_tasks.report.release.results import Report, Slice, TaskResult
 from mathbench_tasks.report.scoring import Score
-from mathbench_tasks.text import one_line
 
 ABSENT = "-"
 Row = list[str | Score]

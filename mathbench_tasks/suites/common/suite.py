@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+from mathbench_common.files import file_sha256
 from mathbench_judges import Image, Panel, Prompt
 from mathbench_tasks.data.dataset import Schema, checked_rows
 from mathbench_tasks.data.figures import encoded
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.sources import Source
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.files import file_sha256
 from mathbench_tasks.items import DataRecord, Figure, Grade, Problem, Status
 from mathbench_tasks.options import Options
 from mathbench_tasks.suites.common.measures import COMMON_METRICS, DETAIL, Metric, Shares
