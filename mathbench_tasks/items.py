@@ -10,6 +10,9 @@ from mathbench_common.files import digest, json_line
 
 IMAGE_MARKER = "<image>"
 
+Shares = dict[str, Any]
+"""By metric: a number, whatever else that metric's `reduce` takes, or None where the problem does not count."""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -137,7 +140,6 @@ class Grade:
         return cls(**{**value, "status": Status(value["status"]), "route": Route(value["route"]), "votes": votes})
 
     def __str__(self) -> str:
-        # The harness logs `filtered_resps` through str().
         return json_line(self.to_json()).decode().rstrip()
 
 
@@ -147,3 +149,5 @@ class Scored:
 
     problem: Problem
     grades: tuple[Grade, ...]
+    metrics: Shares = field(default_factory=dict)
+    """What the task's `process_results` hook made of these grades. Every score is a reduction of them."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from mathbench_judges import Aggregate, JudgeConfig
+from mathbench_judges.config import Price
 from mathbench_tasks.errors import OptionError, suggest
 from mathbench_tasks.policy import GatePolicy, UserPath
 
@@ -44,6 +45,7 @@ class Options(BaseModel):
     reasoning_markers: tuple[Marker, Marker] | None = None
     truncated: Literal["zero", "grade"] = "zero"
     allow_refusals: bool = False
+    price: Price | None = None
     max_outage: Annotated[float, Field(ge=0)] = 600
     chunk_size: Count | None = None
 

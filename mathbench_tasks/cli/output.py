@@ -7,8 +7,6 @@ from typing import Any
 
 import click
 
-from mathbench_common.text import one_line
-
 FILE = click.Path(dir_okay=False, path_type=Path)
 ANY_PATH = click.Path(path_type=Path)
 text_or_json = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
@@ -20,13 +18,7 @@ def print_json(value: Any) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Cells may hold a model's text, so they are neither markup nor terminal codes."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from mathbench_tasks.report.document import Table, render
 
-    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(one_line(str(cell)), overflow="fold") for cell in row))
-    console = Console()
-    (console if console.is_terminal else Console(width=400)).print(table)
+    cells = [[str(cell) for cell in row] for row in rows]
+    click.echo(render([Table(headers, cells, labels=len(headers))], "text"), nl=False)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import yaml
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.options import Options
 from mathbench_tasks.paths import include_path
-from mathbench_tasks.runs.records import TaskRecord
+from mathbench_tasks.runs.stored_code import suite_class
 from mathbench_tasks.suites.common.suite import Suite
 
 
@@ -68,19 +67,3 @@ def _load(path: Path) -> dict[str, Any]:
     includes = config.pop("include", [])
     inherited = [_load(path.parent / name) for name in ([includes] if isinstance(includes, str) else includes)]
     return {key: value for layer in (*inherited, config) for key, value in layer.items()}
-
-
-def suite_class(dotted: str) -> type[Suite]:
-    module, _, name = dotted.rpartition(".")
-    try:
-        found = getattr(import_module(module), name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise OptionError(f"Cannot load the suite {dotted}: {error}. Install the package that defines it.") from error
-    if not (isinstance(found, type) and issubclass(found, Suite)):
-        raise OptionError(f"{dotted} is not a Suite.")
-    return found
-
-
-def recorded_suite(task: str, record: TaskRecord) -> type[Suite]:
-    """A saved task's suite. Built-in tasks go by name, so their modules are free to move."""
-    return suite_class(catalog().tasks.get(task, {}).get("suite", record.suite))

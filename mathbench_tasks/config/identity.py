@@ -30,7 +30,7 @@ def describe_model(kind: str, args: Mapping[str, Any], name: str | None, weights
         kept["base_url"] = f"(any address of {name})"
     weights = weights_fingerprint(str(args[key]) for key in _WEIGHT_ARGS if args.get(key)) or weights
     label = name or args.get("pretrained") or args.get("model") or kind
-    return Model(name=str(label), kind=kind, args=redact(kept), weights=weights)
+    return Model(name=str(label), kind=kind, args=redact(kept), weights=weights, named=bool(name))
 
 
 def sampling_settings(given: Mapping[str, Any]) -> dict[str, Any]:

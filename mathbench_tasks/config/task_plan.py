@@ -1,15 +1,21 @@
 """One task's share of a run: its suite, and the problems that the options and the harness's flags keep."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any, Self
 
-from mathbench_tasks.errors import OptionError
+from mathbench_tasks.config.scoring import check_declared
+from mathbench_tasks.errors import OptionError, some
 from mathbench_tasks.items import DataRecord, Problem
-from mathbench_tasks.runs.records import GenerationSettings, PromptRecord, TaskRecord
+from mathbench_tasks.metrics.sampling import stratified_subset
+from mathbench_tasks.runs.records import PROTOCOL, GenerationSettings, PromptRecord, TaskRecord
+from mathbench_tasks.runs.stored_code import dotted_name, own_code
 from mathbench_tasks.suites.common.roles import Role
 from mathbench_tasks.suites.common.suite import Suite
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,13 @@ class TaskPlan:
         kept = suite.select(problems)
         if not kept:
             raise OptionError(f"{suite.task}: the options {suite.settings()} leave no problem of {data.origin}.")
-        return cls(suite, kept, data, frozenset(problem.id for problem in problems))
+        if size := suite.options.subset:
+            drawn = stratified_subset(strata_of(suite, kept), size, suite.options.seed)
+            kept = [problem for problem in kept if problem.id in drawn]
+        plan = cls(suite, kept, data, frozenset(problem.id for problem in problems))
+        if not suite.options.responses:
+            check_declared(suite, kept[0], plan.samples)
+        return plan
 
     @property
     def task(self) -> str:
@@ -46,12 +58,22 @@ class TaskPlan:
         return range(total)[: (ceil(total * limit) if limit < 1 else int(limit)) if limit else None]
 
     def narrowed(self, limit: float | None, indices: Sequence[int] | None) -> Self:
-        return replace(self, problems=[self.problems[position] for position in self.positions(limit, indices)])
+        kept = [self.problems[position] for position in self.positions(limit, indices)]
+        kinds, seen = (set(strata_of(self.suite, problems).values()) for problems in (self.problems, kept))
+        if limit and len(seen) < min(len(kinds), len(kept)):
+            log.warning(
+                "%s: --limit takes the first %d problems, which hold no %s. The option `subset: %d` draws from all.",
+                *(self.task, len(kept), some(sorted(kinds - seen)), len(kept)),
+            )
+        return replace(self, problems=kept)
 
     def record(self, generation: GenerationSettings, **more: Any) -> TaskRecord:
         suite = self.suite
         fields = {
-            "suite": f"{type(suite).__module__}.{type(suite).__qualname__}",
+            "suite": dotted_name(type(suite)),
+            "title": suite.title,
+            "own_code": own_code(suite),
+            "protocol": PROTOCOL,
             "subset": suite.subset,
             "generation": generation,
             "prompt": prompt_record(suite, suite.solver_role),
@@ -64,8 +86,16 @@ class TaskPlan:
 
     def inherit(self, source: TaskRecord, **more: Any) -> TaskRecord:
         """This plan's record, for responses that were generated under `source`."""
-        inherited = source.model_dump(include={"open_reasoning", "reasoning_end", "notes", "usage"})
+        inherited = source.model_dump(
+            include={"protocol", "in_force", "open_reasoning", "reasoning_end", "notes", "usage"}
+        )
         return self.record(source.generation, **inherited, **more)
+
+
+def strata_of(suite: Suite, problems: Sequence[Problem]) -> dict[str, str]:
+    """By problem id, the value of the task's main tag."""
+    tag = suite.main_tag or next(iter(problems[0].tags), "")
+    return {problem.id: problem.tags.get(tag, "") for problem in problems}
 
 
 def prompt_record(suite: Suite, role: Role) -> PromptRecord:

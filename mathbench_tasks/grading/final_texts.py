@@ -1,26 +1,35 @@
 """From saved responses to final texts, refusing a set of responses that cannot have a score."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from mathbench_tasks.answers import final_text
+from mathbench_common.reasoning import Marking, marking
+from mathbench_common.replies import Finish, Reply
+from mathbench_common.text import one_line
 from mathbench_tasks.errors import NoScoreError, some
 from mathbench_tasks.items import Problem, Status
 from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.responses.shards import shards_holding
-from mathbench_tasks.runs.responses import Response
+from mathbench_tasks.runs.records import JUDGE
+from mathbench_tasks.runs.responses import split_reply
 
 log = logging.getLogger(__name__)
 
-_OPEN, _CLOSE = "<think>", "</think>"
 _ENOUGH_TO_TELL = 8
 
 
 @dataclass(frozen=True)
 class Blank:
+    """Why a reply has nothing to grade."""
+
     status: Status
     reason: str
+
+
+CUT_OFF = Blank(Status.TRUNCATED, "the reply hit the token budget")
+_EMPTY = Blank(Status.EMPTY, "the reply is empty")
 
 
 class FinalTexts:
@@ -28,82 +37,129 @@ class FinalTexts:
 
     def __init__(self, task: PlacedTask) -> None:
         self.task = task
-        self._saved = task.saved()
-        self._require_all()
+        self.saved = task.saved()
         self.notes: list[str] = []
-        self.total = self.empty = self._only_closed = self._untagged = 0
+        self._require_all()
+        self.endings = [self.saved.ending(problem.id, sample) for problem, sample in task.samples()]
+        self._require_no_refusal()
+        self.served_model = self._one_served_model()
+        self.empty = 0
+        markings: Counter[Marking] = Counter()
+        distinct: dict[str, set[int]] = defaultdict(set)
         for problem, sample in task.samples():
-            text = self._response(problem, sample).text
-            self.total += 1
-            self.empty += not text.strip()
-            self._only_closed += _CLOSE in text and _OPEN not in text
-            self._untagged += bool(text.strip()) and _CLOSE not in text and _OPEN not in text
-        self.opened = self._reasoning_is_open()
-        if self._ignores_temperature():
-            self._note("Every problem's samples are identical, though sampling was asked for. Is the server greedy?")
+            reply = self.saved.get(problem.id, sample)
+            self.empty += _is_empty(reply)
+            distinct[problem.id].add(hash((reply.reasoning, reply.text)))
+            if (reply.text or "").strip() and not reply.reasoning and reply.finish is not Finish.REFUSED:
+                found = marking(reply.text or "", task.record.markers)
+                # That a cut-off reply closes nothing says nothing about the template.
+                markings[found] += found is not Marking.NONE or reply.finish is not Finish.CUT_OFF
+        self.opened = self._reasoning_is_open(markings)
+        sampled = task.record.generation.kwargs.get("do_sample") and min(task.record.samples, len(task.problems)) > 1
+        if sampled and all(len(texts) == 1 for texts in distinct.values()):
+            self.note("Every problem's samples are identical, though sampling was asked for. Is the server greedy?")
 
-    def final(self, problem: Problem, sample: int) -> str | Blank:
-        response = self._response(problem, sample)
-        if response.cut_off:
-            return Blank(Status.UNFINISHED, "the reply was cut off or blocked")
-        if not response.text.strip():
-            return Blank(Status.EMPTY, "the reply is empty")
-        final = final_text(response.text, opened=self.opened)
-        if final is None:
-            return Blank(Status.UNFINISHED, "the reasoning never closes")
-        return final or Blank(Status.UNFINISHED, "nothing follows the reasoning")
+    def final(self, reply: Reply) -> str | Blank:
+        """The text that there is to grade. Whether that of a cut-off reply counts is the `truncated` option's say."""
+        if self._is_refused(reply):
+            return Blank(Status.REFUSED, "the server refused the prompt")
+        if reply.finish in (Finish.BLOCKED, Finish.OTHER):
+            return Blank(Status.UNFINISHED, f"the reply was cut off or blocked ({reply.finish_reason or reply.finish})")
+        if _is_empty(reply):
+            return _EMPTY
+        final = split_reply(reply, self.task.record, opened=self.opened).final
+        if final:
+            return final
+        if reply.finish is Finish.CUT_OFF:
+            return CUT_OFF
+        return Blank(
+            Status.UNFINISHED, "the reasoning never closes" if final is None else "nothing follows the reasoning"
+        )
 
-    def _response(self, problem: Problem, sample: int) -> Response:
-        response, end = self._saved.get(problem.id, sample), self.task.record.reasoning_end
-        return replace(response, text=response.text.replace(end, _CLOSE)) if end else response
+    def text(self, problem: Problem, sample: int) -> str:
+        """Read again the final text of a reply that has one."""
+        return str(self.final(self.saved.get(problem.id, sample)))
+
+    def note(self, note: str) -> None:
+        self.notes.append(note)
+        log.warning("%s: %s", self.task.name, note)
+
+    def _is_refused(self, reply: Reply) -> bool:
+        """A filter that blocks a judge under test would block it as a judge too, so there it is part of the score."""
+        filtered = reply.finish is Finish.BLOCKED and self.task.record.generation.model.kind != JUDGE
+        return filtered or reply.finish is Finish.REFUSED
 
     def _require_all(self) -> None:
-        missing = [problem.id for problem, _ in self.task.missing(self._saved)]
+        task = self.task
+        missing = [problem.id for problem, sample in task.samples() if not self.saved.has(problem, sample)]
         if not missing:
             return
-        ids = some([*dict.fromkeys(missing)])
-        message = f"{self.task.folder.path} lacks {len(missing)} responses of {self.task.name} ({ids})"
-        if total := self.task.record.shards:
-            shards = ", ".join(map(str, sorted(shards_holding(missing, self.task.problems, total))))
+        message = (
+            f"{task.folder.path} lacks {len(missing)} responses of {task.name} ({some([*dict.fromkeys(missing)])})"
+        )
+        if total := task.record.shards:
+            shards = ", ".join(map(str, sorted(shards_holding(missing, task.problems, total))))
             raise NoScoreError(f"{message}: shard {shards} is missing or unfinished. Submit again to finish it.")
         raise NoScoreError(f"{message}. Run lm_eval again with this run_dir to generate only those.")
 
-    def _reasoning_is_open(self) -> bool:
-        """Whether the chat template opened the reasoning, so that a reply with no closing tag was cut off."""
+    def _require_no_refusal(self) -> None:
+        task = self.task
+        refused = [key for key, reply in zip(task.samples(), self.endings, strict=True) if self._is_refused(reply)]
+        if not refused:
+            return
+        ids = [*dict.fromkeys(problem.id for problem, _ in refused)]
+        fault = f"The server refused {len(refused)} of {len(self.endings)} requests, for {some(ids)}"
+        if task.suite.options.allow_refusals:
+            self.note(f"{fault}. They score 0.")
+            return
+        first = self.saved.get(ids[0], refused[0][1])
+        said = first.text if first.finish is Finish.REFUSED else f"finish reason {first.finish_reason}"
+        raise NoScoreError(
+            f"{task.name} has no score. {fault}: {one_line(str(said))}\nEvery other reply is saved. Mend the cause and "
+            f"run again with run_dir {task.folder.path}, or set the option `allow_refusals: true` to score them 0."
+        )
+
+    def _one_served_model(self) -> str | None:
+        names = sorted({one_line(reply.model_version) for reply in self.endings if reply.model_version})
+        if len(names) > 1 and self.task.record.generation.model.kind != JUDGE:
+            raise NoScoreError(
+                f"The replies to {self.task.name} come from several models: {some(names)}. Use a new run_dir."
+            )
+        if len(prints := {one_line(reply.fingerprint) for reply in self.endings if reply.fingerprint}) > 1:
+            self.note(
+                f"The server's fingerprint changed during the run ({some(sorted(prints))}), and its setup may have."
+            )
+        return ", ".join(names) or None
+
+    def _reasoning_is_open(self, markings: Counter[Marking]) -> bool:
+        """Whether the chat template opened the reasoning, so that a reply with no closing marker never left it."""
         record = self.task.record
         for known in (self.task.suite.options.open_reasoning, record.open_reasoning):
             if known is not None:
                 return known
         # A server applies its template out of our sight. Replies that close what they never opened give it away.
-        written = self.total - self.empty
-        mostly = written >= _ENOUGH_TO_TELL and self._only_closed * 2 > written
-        opened = mostly or bool(record.reasoning_end and self._only_closed)
-        if self._untagged and (self._only_closed or record.reasoning_end):
-            taken = "cut off" if opened else "finished"
-            self._note(
-                f"The chat template may open the reasoning, and {self._untagged} replies never close it. They were "
-                f"taken as {taken}; the `open_reasoning` option settles this."
+        closed, unmarked = markings[Marking.ONLY_CLOSED], markings[Marking.NONE]
+        mostly = len(self.endings) - self.empty >= _ENOUGH_TO_TELL and closed * 2 > markings.total()
+        opened = mostly or bool(closed and (record.markers or not unmarked))
+        if unmarked and (closed or record.reasoning_end):
+            self.note(
+                f"The chat template may open the reasoning, and {unmarked} replies never close it. They were "
+                f"taken as {'cut off' if opened else 'finished'}; the `open_reasoning` option settles this."
             )
         return opened
 
-    def _ignores_temperature(self) -> bool:
-        record, problems = self.task.record, self.task.problems
-        if not record.generation.kwargs.get("do_sample") or min(record.samples, len(problems)) < 2:
-            return False
-        samples = range(record.samples)
-        return all(len({self._response(problem, sample) for sample in samples}) == 1 for problem in problems)
 
-    def _note(self, note: str) -> None:
-        self.notes.append(note)
-        log.warning("%s: %s", self.task.name, note)
+def _is_empty(reply: Reply) -> bool:
+    """A reply that spent its budget, or that reasoned, is not empty, though it says nothing."""
+    return reply.finish is not Finish.CUT_OFF and not (reply.text or "").strip() and not (reply.reasoning or "").strip()
 
 
 def require_some_text(tasks: Sequence[FinalTexts]) -> None:
     """All replies empty is a broken server, not a score of 0. A tiny task among healthy ones may be chance."""
-    silent = [texts for texts in tasks if texts.empty == texts.total]
+    silent = [texts for texts in tasks if texts.empty == len(texts.endings)]
     for texts in silent:
-        if len(silent) == len(tasks) or texts.total >= _ENOUGH_TO_TELL:
+        if len(silent) == len(tasks) or texts.empty >= _ENOUGH_TO_TELL:
             raise NoScoreError(
-                f"All {texts.total} replies to {texts.task.name} are empty, so there is no score. A server sends no "
-                "content when reasoning uses up max_gen_toks. Mend the cause and use a new run_dir."
+                f"All {texts.empty} replies to {texts.task.name} are empty, so there is no score. Check the server "
+                "and its reasoning parser, then use a new run_dir."
             )

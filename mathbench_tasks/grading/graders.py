@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from mathbench_common.files import digest
-from mathbench_judges import Case, Finish, JudgeConfig, Panel, Prompt, ReplyStore, pending
+from mathbench_judges import Case, Finish, JudgeConfig, Judgment, Panel, Prompt, Reply, ReplyStore, pending
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.grading.grades import grade
@@ -19,7 +19,6 @@ from mathbench_tasks.options import Options
 from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.records import JUDGE, GenerationSettings, Model
-from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.suites.common.suite import Suite
 
 GRADERS = "graders"
@@ -45,6 +44,7 @@ def enrol(root: RunFolder, plan: TaskPlan) -> list[PlacedTask]:
     repeats = repeats_of(options)
     given = options.given() | {"judges": [], "samples": repeats}
     suite = type(plan.suite)(plan.task, Options.parse(given), plan.suite.subset)
+    suite.scoring = plan.suite.scoring
     enrolled = []
     for judge in options.judges:
         model = Model(name=judge.label, kind=JUDGE, args=judge.identity(repeats))
@@ -76,12 +76,19 @@ def run_graders(root: RunFolder, enrolled: Sequence[PlacedTask]) -> None:
         answered = [(problem, judgment) for problem in task.problems for judgment in next(rulings).judgments]
         saved = task.saved()
         saved.add_all(
-            (problem, reply.repeat, Response(replies.text(reply.key), reply.finish not in (Finish.STOP, Finish.EMPTY)))
+            (problem, reply.repeat, _as_response(reply, replies))
             for problem, reply in answered
             if not saved.has(problem, reply.repeat)
         )
         record = task.record.model_copy(update={"usage": usage_of(reply for _, reply in answered)})
         grade([replace(task, record=record)])
+
+
+def _as_response(judgment: Judgment, replies: ReplyStore) -> Reply:
+    finish = Finish.STOP if judgment.finish is Finish.EMPTY else judgment.finish
+    return Reply(
+        replies.text(judgment.key), finish, judgment.model_version, judgment.input_tokens, judgment.output_tokens
+    )
 
 
 def _unparsed(reply: str) -> float:

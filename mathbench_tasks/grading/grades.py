@@ -1,35 +1,34 @@
 """Grading saved responses: answers are checked first, then all tasks' judge calls go out together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, tee
 
 from tqdm import tqdm
 
-from mathbench_judges import (
-    Case,
-    Finish,
-    Judgment,
-    Prompt,
-    Ruling,
-    pending,
-)
-from mathbench_tasks.grading.final_texts import Blank, FinalTexts, require_some_text
+from mathbench_judges import Case, Finish, Judgment, Prompt, Reply, Ruling, pending
+from mathbench_tasks.grading.final_texts import CUT_OFF, Blank, FinalTexts, require_some_text
 from mathbench_tasks.grading.judging import ask_judges, check_judges, cost_cap, require_judges
 from mathbench_tasks.grading.summary import summarise, summarise_pools
 from mathbench_tasks.items import Grade, Problem, Route, Scored, Vote
+from mathbench_tasks.metrics.lengths import ends_in_loop
 from mathbench_tasks.responses.placed import PlacedTask, folders_of
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.suites.common.suite import Suite
+from mathbench_tasks.suites.common.scoring import measured
+from mathbench_tasks.suites.common.suite import Judging, Reading, Suite
 
 
 @dataclass
 class _Sample:
     problem: Problem
+    number: int
     grade: Grade
     case: Case | None = None
+    """What the judges are still to decide."""
+    forfeited: float | None = 0.0
+    """What a cut-off reply would have earned as it stands, or None if only judges could tell."""
 
 
 def grade(tasks: Sequence[PlacedTask], *, judges_checked: bool = False) -> list[RunFolder]:
@@ -55,47 +54,73 @@ def _grade_folder(folder: RunFolder, tasks: Sequence[PlacedTask], judges_checked
         for sample in samples:
             if sample.case:
                 sample.grade = _settle(task.suite, sample, next(rulings))
-        by_problem = groupby(samples, key=lambda sample: sample.problem)
-        scored = [Scored(problem, tuple(sample.grade for sample in group)) for problem, group in by_problem]
-        folder.publish(task.name, task.record, scored, summarise(task.suite, scored, texts.opened, texts.notes))
+        by_problem = [list(group) for _, group in groupby(samples, key=lambda sample: sample.problem.id)]
+        graded = [Scored(group[0].problem, tuple(sample.grade for sample in group)) for group in by_problem]
+        scored = measured(task.suite.run_hook, graded)
+        forfeited = [[sample.forfeited for sample in group] for group in by_problem]
+        folder.publish(task.name, task.record, scored, summarise(texts, scored, forfeited))
     folder.publish_pools(partial(summarise_pools, folder))
 
 
 def _read(texts: FinalTexts) -> list[_Sample]:
     """Each response's grade as far as it can be told without judges."""
-    suite = texts.task.suite
-    samples: dict[tuple[str, int], _Sample] = {}
-    written = []
-    for problem, number in texts.task.samples():
-        if isinstance(final := texts.final(problem, number), Blank):
-            samples[problem.id, number] = _Sample(problem, suite.blank(final.status, final.reason))
-        else:
-            written.append((problem, number))
+    task, suite = texts.task, texts.task.suite
+    samples: list[_Sample] = []
 
-    def prompt(problem: Problem, number: int) -> Prompt:
-        return suite.judge_prompt(problem, str(texts.final(problem, number)))
+    def with_text() -> Iterator[tuple[_Sample, str]]:
+        for problem, number in tqdm(task.samples(), f"Checking {task.name}", len(texts.endings), unit="reply", delay=2):
+            reply = texts.saved.get(problem.id, number)
+            final = texts.final(reply)
+            blank = final if isinstance(final, Blank) else CUT_OFF  # stands unless a reading takes its place
+            samples.append(_Sample(problem, number, _with_ending(suite.blank(blank.status, blank.reason), reply)))
+            if isinstance(final, str):
+                yield samples[-1], final
 
-    readings = suite.read((problem, str(texts.final(problem, number))) for problem, number in written)
-    progress = tqdm(readings, f"Checking {suite.task}", len(written), unit="reply", delay=2)
-    for (problem, number), reading in zip(written, progress, strict=True):
-        sample = samples[problem.id, number] = _Sample(problem, reading.grade)
-        if reading.parse and suite.panel:
-            name = f"{suite.task} {problem.id}, sample {number + 1}"
-            sample.case = Case(suite.panel, partial(prompt, problem, number), reading.parse, name)
-    return [samples[problem.id, number] for problem, number in texts.task.samples()]
+    ahead, behind = tee(with_text())
+    for reading, (sample, _) in zip(suite.read((sample.problem, text) for sample, text in ahead), behind, strict=True):
+        _take_reading(texts, sample, reading)
+    return samples
+
+
+def _with_ending(grade: Grade, reply: Reply) -> Grade:
+    cut_off = reply.finish is Finish.CUT_OFF
+    return replace(
+        grade,
+        truncated=None if reply.finish is Finish.UNKNOWN else cut_off,
+        looped=cut_off and ends_in_loop(reply.text or reply.reasoning or ""),
+        output_tokens=0 if reply.finish is Finish.REFUSED else reply.output_tokens,
+    )
+
+
+def _take_reading(texts: FinalTexts, sample: _Sample, reading: Reading) -> None:
+    suite, ended = texts.task.suite, sample.grade
+    if ended.truncated and suite.options.truncated == "zero":
+        unknowable = reading.parse and suite.judging is Judging.REQUIRED and reading.grade.route is not Route.SYMBOLIC
+        sample.forfeited = None if unknowable else reading.grade.score
+        return
+    sample.grade = replace(
+        reading.grade, truncated=ended.truncated, looped=ended.looped, output_tokens=ended.output_tokens
+    )
+    if reading.parse and suite.panel:
+        name = f"{suite.task} {sample.problem.id}, sample {sample.number + 1}"
+        sample.case = Case(suite.panel, partial(_judge_prompt, texts, sample), reading.parse, name)
+
+
+def _judge_prompt(texts: FinalTexts, sample: _Sample) -> Prompt:
+    return texts.task.suite.judge_prompt(sample.problem, texts.text(sample.problem, sample.number))
 
 
 def _settle(suite: Suite, sample: _Sample, ruling: Ruling) -> Grade:
-    votes = tuple(_vote(suite, judgment) for judgment in ruling.judgments)
+    votes = tuple(_vote(suite, sample.problem, judgment) for judgment in ruling.judgments)
     tally = ", ".join(f"{verdict} × {count}" for verdict, count in Counter(vote.verdict for vote in votes).items())
     reason = "; ".join(filter(None, [sample.grade.reason, f"judged {tally}"]))
     judged = replace(sample.grade, reason=reason, route=Route.JUDGE, panel=ruling.value, votes=votes)
     return suite.settle(sample.problem, judged, ruling.value)
 
 
-def _vote(suite: Suite, judgment: Judgment) -> Vote:
+def _vote(suite: Suite, problem: Problem, judgment: Judgment) -> Vote:
     if judgment.value is not None:
-        verdict = suite.name_verdict(judgment.value)
+        verdict = suite.name_vote(problem, judgment.value)
     else:
         verdict = f"invalid ({'unreadable' if judgment.finish is Finish.STOP else judgment.finish.replace('_', ' ')})"
     return Vote(

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.settings import check_metadata, options_for
 from mathbench_tasks.errors import NoScoreError, OptionError
@@ -20,9 +19,10 @@ from mathbench_tasks.runs.folder import RunFolder, fresh_run_dir
 from mathbench_tasks.runs.reader import open_runs, regrade_marker, regrading_folder
 from mathbench_tasks.runs.records import JUDGE
 from mathbench_tasks.runs.run import Run, TaskRun
+from mathbench_tasks.runs.stored_code import recorded_suite, suite_to_regrade
 
 # The options that shaped the prompts or chose the problems. A regrade cannot change what was asked.
-_ASKED = ("data", "errata", "domain", "per_points", "seed", "split")
+_ASKED = ("data", "errata", "domain", "per_points", "subset", "seed", "split")
 
 
 def regrade(path: Path, config: RunConfig | None, overrides: Mapping[str, Any]) -> list[RunFolder]:
@@ -30,7 +30,7 @@ def regrade(path: Path, config: RunConfig | None, overrides: Mapping[str, Any]) 
     solvers: list[PlacedTask] = []
     graders: dict[RunFolder, list[PlacedTask]] = defaultdict(list)
     outputs: set[Path] = set()
-    runs = open_runs(path)
+    runs = open_runs(path, scores=False)
     if config:
         check_metadata(config.metadata, [task for run in runs for task in run.tasks])
     wanted = config.catalog.expand(config.tasks) if config and config.tasks else None
@@ -96,10 +96,9 @@ def merge_shards(config: RunConfig, shards: int) -> list[RunFolder]:
 
 def _reopened(task: TaskRun, config: RunConfig | None, overrides: Mapping[str, Any]) -> PlacedTask:
     record, given = task.record, dict(task.record.options)
-    suite_type = recorded_suite(task.name, record)
     if config:
         old, new = Options.parse(given), options_for(task.name, config.metadata)
-        fixed = [*_ASKED, "references"] if suite_type.tests_a_grader else _ASKED
+        fixed = [*_ASKED, "references"] if recorded_suite(task.name, record).tests_a_grader else _ASKED
         for name in new.model_fields_set.intersection(fixed):
             if (getattr(new, name) or None) != (getattr(old, name) or None):
                 raise OptionError(
@@ -113,13 +112,13 @@ def _reopened(task: TaskRun, config: RunConfig | None, overrides: Mapping[str, A
             record = record.model_copy(update={"samples": new.samples, "fewer_samples": {}})
     options = Options.parse(given | dict(overrides))
     record = record.model_copy(update={"options": options.given()})
-    return PlacedTask(RunFolder(task.run_dir), suite_type(task.name, options, record.subset), record, task.problems)
+    return PlacedTask(RunFolder(task.run_dir), suite_to_regrade(task.name, record, options), record, task.problems)
 
 
 def _at_home(run: Run, source: TaskRun, task: PlacedTask) -> PlacedTask:
     """In its own run folder if that still holds this run, or else in a new one made from the logged samples."""
     kept = task.folder.manifest().tasks.get(task.name)
-    if not kept or kept.generation != source.record.generation:
+    if not kept or not kept.generation.is_same(source.record.generation):
         task = replay_of(source, replace(task, folder=regrading_folder(run.path)))
         task.register()
     return task

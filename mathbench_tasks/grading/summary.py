@@ -1,32 +1,44 @@
 """From grades to the run's summary: every metric, overall and broken down, and each judge's own account."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean, stdev
 from typing import Any
 
 from mathbench_judges import Judgment, Panel, aggregate, total_cost
-from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.config.task_plan import prompt_record
-from mathbench_tasks.items import Scored, Vote
+from mathbench_tasks.errors import NoScoreError, some
+from mathbench_tasks.grading.final_texts import FinalTexts
+from mathbench_tasks.grading.tokens import token_summary, truncation_summary
+from mathbench_tasks.items import Grade, Problem, Scored, Vote
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.records import Breakdowns, Grading, JudgeSummary, PoolSummary, Scores, TaskSummary, Usage
-from mathbench_tasks.suites.common.measures import Shares, mean_score
+from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.suites.common.measures import Metric, Shares, mean_score
+from mathbench_tasks.suites.common.scoring import shares_of
 from mathbench_tasks.suites.common.suite import Suite
 
 UNREADABLE = "unreadable"
+MetricOf = Callable[[str], Metric]
 
 
-def scores(suite: type[Suite], shares: Sequence[Shares]) -> Scores:
+def scores(metric_of: MetricOf, shares: Sequence[Shares]) -> Scores:
     """The metrics that every problem has a share in. One with nothing to count is absent, never 0."""
     metrics, stderr = {}, {}
     for name in shares[0]:
         if all(name in share for share in shares):
-            metric, column = suite.metric(name), [share[name] for share in shares]
-            if (value := metric.value(column)) is not None:
-                metrics[name] = value
-            if (error := metric.stderr(column)) is not None:
+            metric, column = metric_of(name), [share[name] for share in shares]
+            try:
+                value, error = metric.value(column), metric.stderr(column)
+                if value is not None:
+                    metrics[name] = float(value)
+            except Exception as fault:
+                raise NoScoreError(
+                    f"The metric {name} cannot be aggregated: {fault!r}. Have process_results give a number for it, "
+                    "or name its `aggregation` in metric_list, and run again with the same run_dir."
+                ) from fault
+            if error is not None:
                 stderr[name] = error
     return Scores(problems=len(shares), metrics=metrics, stderr=stderr)
 
@@ -40,51 +52,77 @@ def places_by_tag(scored: Sequence[Scored]) -> dict[str, dict[str, list[int]]]:
     return {tag: dict(sorted(values.items())) for tag, values in groups.items()}
 
 
-def _overall(suite: type[Suite], scored: Sequence[Scored]) -> dict[str, Any]:
-    shares = [suite.measure(item.problem, item.grades) for item in scored]
+def _overall(metric_of: MetricOf, scored: Sequence[Scored]) -> dict[str, Any]:
+    shares = [item.metrics for item in scored]
     breakdowns: Breakdowns = {
-        tag: {value: scores(suite, [shares[place] for place in places]) for value, places in values.items()}
+        tag: {value: scores(metric_of, [shares[place] for place in places]) for value, places in values.items()}
         for tag, values in places_by_tag(scored).items()
     }
-    return {**dict(scores(suite, shares)), "breakdowns": breakdowns}
+    return {**dict(scores(metric_of, shares)), "breakdowns": breakdowns}
 
 
-def summarise(suite: Suite, scored: Sequence[Scored], open_reasoning: bool, notes: Sequence[str]) -> TaskSummary:
-    overall = _overall(type(suite), scored)
+def summarise(texts: FinalTexts, scored: Sequence[Scored], forfeited: Sequence[Sequence[float | None]]) -> TaskSummary:
+    suite = texts.task.suite
+    overall = _overall(suite.metric_in_force, scored)
+    if not overall["metrics"]:
+        raise NoScoreError(f"{suite.task}: process_results gives no metric, so there is no score.")
+    if absent := [name for name in suite.scoring.declared if name not in overall["metrics"]]:
+        texts.note(f"metric_list names {some(absent)}, which process_results does not give for this run.")
+    # A hook may give none of the suite's own metrics.
+    headline = [name for name in suite.headline if name in overall["metrics"]] or [*overall["metrics"]][:1]
     panel = suite.panel
     repeats = zip(*(item.grades for item in scored), strict=False)  # as many as every problem has
     by_sample = [mean_score(grades) for grades in repeats]
     cells = (suite.confusion_cell(item.problem, grade) for item in scored for grade in item.grades)
+    tokens, truncation = token_summary(texts, scored), truncation_summary(texts, scored, forfeited)
     return TaskSummary(
         **overall,
         by_sample=by_sample,
         spread=stdev(by_sample) if len(by_sample) > 1 else None,
-        headline=[name for name in suite.headline if name in overall["metrics"]],
-        grading=_grading(suite, open_reasoning),
-        judges={config.label: _judge_summary(suite, panel, config.label, scored) for config in panel.judges}
+        headline=headline,
+        grading=_grading(texts),
+        judges={config.label: _judge_summary(suite, panel, config.label, scored, headline) for config in panel.judges}
         if panel
         else {},
         confusion=confusion_of(cells) if suite.tests_a_grader else None,
-        notes=[*notes, *_unseen_figures(panel, scored)],
+        tokens=tokens,
+        truncation=truncation,
+        served_model=texts.served_model,
+        notes=[*texts.notes, *_unseen_figures(panel, scored)],
     )
 
 
 def summarise_pools(folder: RunFolder) -> dict[str, PoolSummary]:
-    records = folder.manifest().tasks
-    members: dict[type[Suite], list[str]] = defaultdict(list)
-    for task in sorted(folder.summary().tasks):
-        members[recorded_suite(task, records[task])].append(task)
-    return {
-        suite.pool: PoolSummary(
-            tasks=tasks, **_overall(suite, [item for task in tasks for item in folder.scored(task)])
-        )
-        for suite, tasks in members.items()
-        if suite.pool
-    }
+    records, summaries = folder.manifest().tasks, folder.summary().tasks
+    suites = {task: recorded_suite(task, records[task]) for task in sorted(summaries)}
+    pools = {}
+    for pool in dict.fromkeys(suite.pool for suite in suites.values() if suite.pool):
+        tasks = [task for task, suite in suites.items() if suite.pool == pool]
+        scored = [item for task in tasks for item in folder.scored(task, records[task], summaries[task])]
+        pools[pool] = PoolSummary(tasks=tasks, **_overall(suites[tasks[0]].metric, scored))
+    return pools
 
 
-def _grading(suite: Suite, open_reasoning: bool) -> Grading:
-    grading = Grading(version=suite.version, settings=suite.settings(), open_reasoning=open_reasoning)
+def rescored(suite: Suite, scored: Sequence[Scored], change: Callable[[Problem, Grade], Grade]) -> Scores:
+    """The scores, had each grade been changed so. The hook runs again only for a problem whose grades differ."""
+
+    def shares(item: Scored) -> Shares:
+        grades = tuple(change(item.problem, grade) for grade in item.grades)
+        return item.metrics | ({} if grades == item.grades else shares_of(suite.run_hook, Scored(item.problem, grades)))
+
+    return scores(suite.metric_in_force, [shares(item) for item in scored])
+
+
+def _grading(texts: FinalTexts) -> Grading:
+    suite = texts.task.suite
+    grading = Grading(
+        version=suite.version,
+        settings=suite.settings(),
+        open_reasoning=texts.opened,
+        reasoning_markers=suite.options.reasoning_markers,
+        truncated=suite.options.truncated,
+        checker=suite.checker_version,
+    )
     if not (panel := suite.panel) or not suite.judge_role:
         return grading
     judged = {
@@ -109,21 +147,21 @@ def usage_of(replies: Iterable[Vote | Judgment]) -> Usage:
     )
 
 
-def _judge_summary(suite: Suite, panel: Panel, label: str, scored: Sequence[Scored]) -> JudgeSummary:
-    def alone(item: Scored) -> Shares:
-        grades = []
-        for grade in item.grades:
-            if own := tuple(vote for vote in grade.votes if vote.judge == label):
-                value = aggregate([vote.value for vote in own], panel.aggregate)
-                grade = suite.settle(item.problem, replace(grade, votes=own, panel=value), value)
-            grades.append(grade)
-        return suite.measure(item.problem, grades)
+def _judge_summary(
+    suite: Suite, panel: Panel, label: str, scored: Sequence[Scored], headline: Sequence[str]
+) -> JudgeSummary:
+    def alone(problem: Problem, grade: Grade) -> Grade:
+        own = tuple(vote for vote in grade.votes if vote.judge == label)
+        if not own or own == grade.votes:
+            return grade
+        value = aggregate([vote.value for vote in own], panel.aggregate)
+        return suite.settle(problem, replace(grade, votes=own, panel=value), value)
 
     votes = [vote for item in scored for grade in item.grades for vote in grade.votes if vote.judge == label]
     unseen = panel.early_stop and len(panel.judges) > 1
-    metrics = {} if unseen else scores(type(suite), [alone(item) for item in scored]).metrics
+    metrics = {} if unseen else rescored(suite, scored, alone).metrics
     return JudgeSummary(
-        metrics={name: metrics[name] for name in suite.headline if name in metrics},
+        metrics={name: metrics[name] for name in headline if name in metrics},
         valid_rate=fmean(vote.value is not None for vote in votes) if votes else None,
         usage=usage_of(votes),
     )

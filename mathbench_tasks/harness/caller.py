@@ -7,7 +7,7 @@ version and tests/harness/test_contract.py guard the names.
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from lm_eval.api.model import CachingLM
@@ -17,21 +17,23 @@ from lm_eval.utils import simple_parse_args_string
 from mathbench_tasks.config.settings import KEY
 from mathbench_tasks.errors import MathbenchError, OptionError
 
+_READ_FROM_EVALUATE = {"lm", "eval_tasks", "apply_chat_template", "system_instruction", "write_out"}
+
 
 @dataclass(frozen=True)
 class Caller:
     lm: Any
     """Without the wrapper of `--use_cache`, whose keys know neither the model nor the sample."""
-    cached: bool
-    kind: str | None
+    cached: bool = False
+    kind: str | None = None
     """`--model`, or None if the caller built the model itself."""
-    args: Mapping[str, Any]
-    tasks: Mapping[str, Any]
-    seed: int | None
-    chat_template: bool
-    system_instruction: str | None
-    write_out: bool
-    through_simple_evaluate: bool
+    args: Mapping[str, Any] = field(default_factory=dict)
+    tasks: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    chat_template: bool = False
+    system_instruction: str | None = None
+    write_out: bool = False
+    through_simple_evaluate: bool = False
 
 
 def _locals_of(module: str, function: str) -> Mapping[str, Any] | None:
@@ -42,9 +44,9 @@ def _locals_of(module: str, function: str) -> Mapping[str, Any] | None:
 
 
 def find_caller() -> Caller | None:
-    """None unless we are inside `lm_eval.evaluate`."""
+    """None unless we are inside `lm_eval.evaluate`, and it is as we know it."""
     inner = _locals_of("lm_eval.evaluator", "evaluate")
-    if inner is None:
+    if inner is None or not inner.keys() >= _READ_FROM_EVALUATE:
         return None
     outer = _locals_of("lm_eval.evaluator", "simple_evaluate") or {}
     if (own := (outer.get("metadata") or {}).get(KEY)) and own != (outer["task_manager"].metadata or {}).get(KEY):

@@ -1,4 +1,4 @@
-"""Telling the harness's model from any other."""
+"""Telling the harness's model from any other, or admitting that we cannot."""
 
 from typing import Any
 
@@ -8,15 +8,30 @@ from mathbench_tasks.harness.caller import Caller
 from mathbench_tasks.runs.records import Model
 
 _NAMING_ATTRIBUTES = ("pretrained", "model", "base_url", "revision", "peft", "delta", "lora_local_path")
+UNSEEN = "model"
+"""The `kind` of a model that an unrecognised evaluator keeps to itself."""
 
 
-def model_of(caller: Caller, name: str | None) -> Model:
-    lm = caller.lm
-    if caller.kind:
-        return describe_model(caller.kind, caller.args, name, _weights(lm))
-    described = dict(getattr(lm, "model_args", None) or {})
-    described |= {key: value for key in _NAMING_ATTRIBUTES if isinstance(value := vars(lm).get(key), str)}
-    return describe_model(type(lm).__name__, described, name, _weights(lm))
+def model_of(caller: Caller | None, name: str | None, visit: int) -> Model:
+    """`visit` is a number that only this run has. It keeps any other run from adding to an unknown model's."""
+    if caller is None:
+        model, known = describe_model(UNSEEN, {}, name), False
+    else:
+        lm = caller.lm
+        model = describe_model(
+            caller.kind or type(lm).__name__, caller.args if caller.kind else _seen(lm), name, _weights(lm)
+        )
+        # We know what the arguments of the harness's own classes mean. Another class could load anything.
+        stock = any(kind.__module__.startswith("lm_eval.models.") for kind in type(lm).__mro__)
+        own_class = not type(lm).__module__.startswith("lm_eval.models.")
+        known = bool(model.weights or (model.args and (stock or caller.kind)) or (caller.kind and not own_class))
+    return model if known else model.model_copy(update={"opaque": True, "visit": None if name else visit})
+
+
+def _seen(lm: Any) -> dict[str, Any]:
+    """The arguments of a model that the caller built, as far as it kept them."""
+    named = {key: value for key in _NAMING_ATTRIBUTES if isinstance(value := vars(lm).get(key), str)}
+    return dict(getattr(lm, "model_args", None) or {}) | named
 
 
 def _weights(lm: Any) -> str | None:

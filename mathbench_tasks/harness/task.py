@@ -1,36 +1,36 @@
 """The one task class that every YAML names.
 
-It gives the harness no requests. In `apply_filters` the session asks the harness's model itself, so that each reply
-is saved when it ends, and only then are the instances made, already answered and graded.
+Under lm-eval's own evaluator it makes no requests: in `apply_filters` the session asks the harness's model itself, so
+that each reply is saved when it ends. Only then are the instances made, already answered and graded.
 """
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from itertools import islice
 from typing import Any, ClassVar
 
 from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 
 from mathbench_common.redaction import redact
+from mathbench_tasks.config.scoring import scoring_of
 from mathbench_tasks.config.settings import check_metadata, options_for
 from mathbench_tasks.config.task_plan import TaskPlan
-from mathbench_tasks.errors import OptionError
+from mathbench_tasks.errors import NoScoreError, OptionError
 from mathbench_tasks.harness.caller import find_caller, plain_errors
-from mathbench_tasks.harness.rescue import rescue
+from mathbench_tasks.harness.ordinary import OrdinarySession
 from mathbench_tasks.harness.session import Session
-from mathbench_tasks.items import Grade, Problem
+from mathbench_tasks.harness.table import NOT_SCORED, HarnessRows, LoggedGrade
+from mathbench_tasks.items import Problem, Scored, Shares
 from mathbench_tasks.logs import show_logs
+from mathbench_tasks.responses.draws import Question
 from mathbench_tasks.responses.placed import PlacedTask
-from mathbench_tasks.runs.logged import METADATA_KEY, LoggedRun
-from mathbench_tasks.runs.records import TaskSummary
-from mathbench_tasks.suites.common.measures import Metric
+from mathbench_tasks.responses.shards import Shard
+from mathbench_tasks.runs.logged import METADATA_KEY, LoggedRun, logged_doc
 
 log = logging.getLogger(__name__)
 
 _FILTER = "none"
-_STDERR = "_stderr"
-_UNSCORED = "bypass"
 
 
 class _Docs(list[dict[str, Any]]):
@@ -48,13 +48,16 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
             if own["doc_to_text"] != "prompt" or own.keys() & {"description", "gen_prefix", "filter_list", "repeats"}:
                 raise OptionError(f"{own['task']}: change the prompt and the repeats with `prompts` and `samples`.")
             options = options_for(own["task"], self._given_metadata)
-            self._whole = TaskPlan.load(config["suite"](own["task"], options, own.get("dataset_name")))
+            suite = config["suite"](own["task"], options, own.get("dataset_name"))
+            suite.scoring = scoring_of(own)
+            self._whole = TaskPlan.load(suite)
+            self.scoring = Shard.from_environment() is None
         self.plan = self._whole
         self._positions: Sequence[int] = range(len(self._whole.problems))
-        self._session: Session | None = None
-        self.scoring = True
-        self._listed: dict[str, Metric] = {}
-        self._errors: Mapping[str, float] = {}
+        self._session: Session | OrdinarySession | None = None
+        self._rows = NOT_SCORED
+        self._logged: dict[str, dict[str, Any]] = {}
+        self._shares: dict[str, Shares] = {}
         metadata = redact(self._given_metadata) | {"version": self._whole.suite.version}
         super().__init__(config=own | {"metadata": metadata, "metric_list": []})
 
@@ -70,6 +73,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         *,
         limit: int | None = None,
         samples: Sequence[int] | None = None,
+        world_size: int | None = None,
         system_instruction: str | None = None,
         apply_chat_template: bool = False,
         chat_template: Callable[..., Any] | None = None,
@@ -87,104 +91,82 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
             )
 
         with plain_errors():
+            self.render = render
             self._positions = self._whole.positions(limit, samples)
             self.plan = self._whole.narrowed(limit, samples)
             self._instances: list[Instance] = []
-            if (caller := find_caller()) is None:  # someone is looking at the prompts
-                self._session = None
-                for index, problem in enumerate(self.plan.problems):
-                    self._instances += self._instances_of(index, render(problem), self.plan.samples)
+            if (caller := find_caller()) is None:
+                check_metadata(self._given_metadata, [self.task_name])
+                self._session = OrdinarySession.for_task(self.task_name)
+                template = chat_template if apply_chat_template else None
+                self._instances = self._session.requests(self, template, system_instruction, world_size)
                 return
             ours = [task for task in caller.tasks.values() if isinstance(task, MathbenchTask)]
-            session = self._session = Session(caller) if self is ours[0] else ours[0]._require_session()
-            self.scoring = self.scoring and session.shard is None
-            self.render = render
-            if self is ours[0]:
-                check_metadata(self._given_metadata, caller.tasks)
             if caller.write_out:
                 log.info("%s, first prompt:\n%s", self.task_name, self.plan.problems[0].prompt)
             if self is ours[-1]:
+                check_metadata(self._given_metadata, caller.tasks)
+                session = Session(caller)
                 session.prepare(ours)
+                for task in ours:
+                    task._session = session
+
+    def instance(self, position: int, sample: int, context: Any, kwargs: Mapping[str, Any]) -> Instance:
+        """`position` counts the problems that `--limit` or `--samples` keeps."""
+        doc = self.dataset["test"][self._positions[position]]
+        return Instance("generate_until", doc, (context, kwargs), sample, (self.task_name, position, 1))
 
     def apply_filters(self) -> None:
-        session = self._require_session()
         with plain_errors():
-            try:
-                if not session.finished:
-                    session.finish()
-            except Exception:
-                others = {name: task for name, task in session.caller.tasks.items() if name not in session.placed}
-                if session.ranks.size == 1:
-                    rescue(others, session.placed[self.task_name].folder.path / "other_tasks")
-                raise
+            if (session := self._session) is None:
+                raise OptionError(f"{self.task_name} has no requests to score: call build_all_requests first.")
+            session.finish()
             # The harness looks at a task's first instance even when it has no documents.
             self._instances = [Instance("generate_until", {}, ("", {}), 0, (self.task_name, -1, 0))]
-            if session.ranks.reports:
-                self._report(session.placed[self.task_name])
+            if session.reports:
+                self._report(session.placed[self.task_name], session.questions.get(self.task_name, ()))
 
-    def _require_session(self) -> Session:
-        if self._session is None:
-            raise OptionError(f"{self.task_name} can be scored only through lm_eval's evaluate or simple_evaluate.")
-        return self._session
-
-    def _report(self, placed: PlacedTask) -> None:
+    def _report(self, placed: PlacedTask, questions: Sequence[Question]) -> None:
         """Hand the harness what the run folder holds."""
-        task, folder = self.task_name, placed.folder
-        record = placed.record
-        summary = folder.summary().tasks[task] if self.scoring else None
+        name, folder = placed.name, placed.folder
+        with folder.held():
+            record, summary = folder.manifest().tasks[name], folder.summary().tasks.get(name) if self.scoring else None
+        if self.scoring and not summary:
+            raise NoScoreError(f"{name} has no score: a request went unanswered, or another job is regrading it.")
         logged = LoggedRun(run_dir=folder.path, record=record, summary=summary)
         self.config.metadata[METADATA_KEY] = logged.model_dump(mode="json")
-        if self._require_session().shard:
+        if Shard.from_environment():
             return
-        if summary:
-            self._listed, self._errors = self._metrics_to_list(summary), summary.stderr
-        scored = folder.scored(task) if summary else None
-        saved = folder.responses(task, record.generation)
-        contexts = {question.position: question.context for question in self._require_session().questions.get(task, ())}
+        self._rows = HarnessRows.of(placed.suite, summary) if summary else NOT_SCORED
+        self.config.metric_list = self._rows.metric_list()
+        scored = folder.scored(name, record, summary) if summary else [Scored(item, ()) for item in placed.problems]
+        saved, contexts = placed.saved(), {question.position: question.context for question in questions}
         self._instances = []
-        for index, problem in enumerate(placed.problems):
-            context = contexts.get(index, problem.prompt)
-            for instance in self._instances_of(index, context, record.samples_of(problem.id), record.generation.kwargs):
-                text = saved.get(problem.id, instance.idx).text
-                instance.resps = [text.encode("utf-8", "replace").decode()]  # the harness's log cannot hold surrogates
-                instance.filtered_resps[_FILTER] = scored[index].grades[instance.idx] if scored else instance.resps[0]
+        for position, item in enumerate(scored):
+            problem, samples = item.problem, range(record.samples_of(item.problem.id))
+            self._shares[problem.id] = item.metrics
+            self._logged[problem.id] = logged_doc(item, (saved.ending(problem.id, sample) for sample in samples))
+            for sample in samples:
+                instance = self.instance(
+                    position, sample, contexts.get(position, problem.prompt), record.generation.kwargs
+                )
+                # The harness's log cannot hold half a surrogate pair.
+                text = (saved.get(problem.id, sample).text or "").encode("utf-8", "replace").decode()
+                instance.resps = [text]
+                instance.filtered_resps[_FILTER] = LoggedGrade(item.grades[sample]) if summary else text
                 self._instances.append(instance)
-
-    def _instances_of(self, index: int, context: Any, samples: int, kwargs: Any = None) -> list[Instance]:
-        doc = self.dataset["test"][self._positions[index]]
-        arguments = (context, self.config.generation_kwargs if kwargs is None else kwargs)
-        return [Instance("generate_until", doc, arguments, idx, (self.task_name, index, 1)) for idx in range(samples)]
-
-    def _metrics_to_list(self, summary: TaskSummary) -> dict[str, Metric]:
-        suite = self.plan.suite
-        listed = {name: suite.metric(name) for name in summary.metrics if suite.lists(name)}
-        widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
-        return listed | {name: suite.metric(name) for name in widest}
 
     def doc_iterator(self, *, rank: int = 0, world_size: int = 1, **_: Any) -> Iterator[tuple[int, Any]]:
         """In the order asked for: the harness's own mislabels documents when `--samples` is not sorted."""
-        docs = [(index, self.dataset["test"][position]) for index, position in enumerate(self._positions)]
-        return iter(docs[rank::world_size])
+        docs = (self.dataset["test"][position] for position in self._positions)
+        return islice(enumerate(self._logged.get(doc["id"], doc) for doc in docs), rank, None, world_size)
 
-    def process_results(self, doc: Mapping[str, Any], results: Sequence[Grade]) -> dict[str, Any]:
-        if not self.scoring:
-            return {_UNSCORED: None}
-        shares = self.config.process_results(doc, results)
-        row = {}
-        for name, metric in self._listed.items():
-            row[name] = shares[name]
-            if metric.has_stderr:  # a metric of this name, listed after its own, fills the ± column
-                row[name + _STDERR] = None
-        return row
+    def process_results(self, doc: Mapping[str, Any], results: Sequence[Any]) -> Shares:
+        """The YAML's hook ran when the task was graded, and this is what it gave."""
+        return self._rows.row(self._shares.get(doc["id"], {}))
 
     def aggregation(self) -> dict[str, Callable[[Sequence[Any]], Any]]:
-        reducers: dict[str, Callable[[Sequence[Any]], Any]] = {_UNSCORED: lambda _: "not scored"}
-        for name, metric in self._listed.items():
-            reducers |= {name: metric.value, name + _STDERR: partial(self._stderr, name)}
-        return reducers
+        return self._rows.aggregation()
 
     def higher_is_better(self) -> dict[str, bool]:
-        return {name: metric.higher_is_better for name, metric in self._listed.items()}
-
-    def _stderr(self, name: str, _: Sequence[None]) -> float | str:
-        return self._errors.get(name, "N/A")
+        return self._rows.higher_is_better

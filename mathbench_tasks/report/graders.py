@@ -6,7 +6,6 @@ from functools import cached_property
 from statistics import fmean
 
 from mathbench_judges import total_cost
-from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.errors import RunError, some
 from mathbench_tasks.grading.summary import UNREADABLE, confusion_of
 from mathbench_tasks.items import Grade, Scored, Status
@@ -16,6 +15,7 @@ from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Ta
 from mathbench_tasks.report.scoring import Graded, Score, why_no_score
 from mathbench_tasks.runs.records import FORMAT
 from mathbench_tasks.runs.run import Run, TaskRun
+from mathbench_tasks.runs.stored_code import recorded_suite
 from mathbench_tasks.suites.common.suite import Suite
 from mathbench_tasks.suites.gradingbench import LABELS
 

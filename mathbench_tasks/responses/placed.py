@@ -1,18 +1,23 @@
 """A task in its run folder, and which of its responses the folder still lacks."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from mathbench_common.replies import Finish, Reply
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Problem
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.records import GenerationSettings, TaskRecord
-from mathbench_tasks.runs.responses import Response, ResponseStore
+from mathbench_tasks.runs.responses import ResponseStore
 from mathbench_tasks.suites.common.suite import Suite
 
-Answered = tuple[Problem, int, Response]
+log = logging.getLogger(__name__)
+
+Answered = tuple[Problem, int, Reply]
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,17 @@ class PlacedTask:
 
     def saved(self) -> ResponseStore:
         """Reads every saved line. A folder that holds another model's run is an error."""
-        self.folder.require_same(self.name, self.record.generation)
         return self.folder.responses(self.name, self.record.generation)
 
     def missing(self, saved: ResponseStore) -> list[tuple[Problem, int]]:
-        return [(problem, sample) for problem, sample in self.samples() if not saved.has(problem, sample)]
+        """What is still to be asked. A refused prompt is asked again, unless `allow_refusals` lets it stand."""
+        stands = self.suite.options.allow_refusals
+        return [
+            (problem, sample)
+            for problem, sample in self.samples()
+            if not saved.has(problem, sample)
+            or (not stands and saved.ending(problem.id, sample).finish is Finish.REFUSED)
+        ]
 
     def register(self) -> None:
         """Enter the task in its folder, with any replayed responses. The folder must not hold different ones."""
@@ -49,12 +60,31 @@ class PlacedTask:
             return
         saved = self.saved()
         for problem, sample, response in self.replayed() if len(saved) else ():
-            if saved.has(problem, sample) and saved.get(problem.id, sample) != response:
+            if saved.has(problem, sample) and not _agree(saved.get(problem.id, sample), response):
                 raise RunError(f"{self.folder.path} already holds other responses to {problem.id}. Use a new run_dir.")
         self.folder.register(self.name, self.record, self.problems)
         saved.add_all(answered for answered in self.replayed() if not saved.has(*answered[:2]))
         if self.replayed_verdicts:
             self.folder.adopt_verdicts(self.replayed_verdicts)
+
+
+def _agree(saved: Reply, given: Reply) -> bool:
+    """Format 1 read no endings from a file, so one that was saved without is the same response."""
+    return (saved.text or "") == (given.text or "") and saved.finish in (given.finish, Finish.UNKNOWN)
+
+
+def open_for_responses(tasks: Sequence[PlacedTask], claims: ExitStack) -> None:
+    """Claim each task's place, for as long as `claims` is open, and register it. If one is refused, none changes."""
+    for task in tasks:
+        if not task.replayed:
+            task.missing(task.saved())  # refuses another model, and responses to other prompts
+            claims.enter_context(task.folder.claimed(task.name, task.record.generation))
+    for task in tasks:
+        task.register()
+        for note in () if task.replayed else task.record.notes:
+            log.warning("%s: %s", task.name, note)
+    for folder in folders_of(tasks):
+        log.info("The run is saved in %s", folder.path)
 
 
 def folders_of(tasks: Iterable[PlacedTask]) -> list[RunFolder]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mathbench_common.errors import CallError
+from mathbench_common.replies import Finish, Reply, finish_of
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.tables import RESPONSES_LIMIT, read_table
@@ -14,12 +16,13 @@ from mathbench_tasks.responses.placed import Answered, PlacedTask
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.reader import open_run
 from mathbench_tasks.runs.records import REPLAYED, GenerationSettings, Model
-from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.runs.run import Run, TaskRun
 
 log = logging.getLogger(__name__)
 
 _TEXT_COLUMNS = ("response", "prediction")
+_TOKEN_COLUMNS = ("input_tokens", "output_tokens")
+_MOST_TOKENS = 100_000_000
 
 
 def plan_replays(plans: Sequence[TaskPlan], fresh: Path) -> dict[str, PlacedTask]:
@@ -34,7 +37,7 @@ def plan_replays(plans: Sequence[TaskPlan], fresh: Path) -> dict[str, PlacedTask
     replays: dict[str, PlacedTask] = {}
     for path, readers in sharing.items():
         if path.is_dir():
-            run = open_run(path)
+            run = open_run(path, scores=False)
             replays |= {plan.task: _from_run(plan, run, fresh) for plan in readers}
         else:
             counts = Counter((plan.task, problem_id) for plan, problem_id, _ in _file_rows(path, readers))
@@ -42,14 +45,28 @@ def plan_replays(plans: Sequence[TaskPlan], fresh: Path) -> dict[str, PlacedTask
     return replays
 
 
-def _file_rows(path: Path, readers: Sequence[TaskPlan]) -> Iterator[tuple[TaskPlan, str, str]]:
+def _file_rows(path: Path, readers: Sequence[TaskPlan]) -> Iterator[tuple[TaskPlan, str, Reply]]:
     id_columns = ("id", *(plan.suite.schema.id_column for plan in readers))
     for row in read_table(path, (id_columns, _TEXT_COLUMNS), RESPONSES_LIMIT):
         if row.misshapen:
             raise row.error(row.misshapen)
         problem_id = row.label(next(filter(row.has, id_columns)))
-        text = row.optional(next(filter(row.has, _TEXT_COLUMNS)))
-        yield _owner(row, problem_id, readers), problem_id, text
+        yield _owner(row, problem_id, readers), problem_id, _reply(row)
+
+
+def _reply(row: Row) -> Reply:
+    reason = row.label("finish_reason", "") or None
+    try:
+        finish = finish_of(reason)
+    except CallError:
+        raise row.error(
+            f'"finish_reason" is "{reason}", a server\'s failure and no answer. Generate it again'
+        ) from None
+    if finish is Finish.OTHER:
+        raise row.error(f'"finish_reason" is "{str(reason)[:40]}", which we do not know. Give stop or length')
+    read, written = (row.integer(name, 0, _MOST_TOKENS) if row.label(name, "") else None for name in _TOKEN_COLUMNS)
+    text, reasoning = row.optional(next(filter(row.has, _TEXT_COLUMNS))), row.optional("reasoning") or None
+    return Reply(text, finish, None, read, written, reasoning, reason)
 
 
 def _owner(row: Row, problem_id: str, readers: Sequence[TaskPlan]) -> TaskPlan:
@@ -81,9 +98,9 @@ def _from_file(
     def responses() -> Iterator[Answered]:
         problems = {problem.id: problem for problem in plan.problems}
         seen: Counter[str] = Counter()
-        for owner, problem_id, text in _file_rows(path, readers):
+        for owner, problem_id, reply in _file_rows(path, readers):
             if owner is plan and problem_id in problems and seen[problem_id] < samples:
-                yield problems[problem_id], seen[problem_id], Response(text)
+                yield problems[problem_id], seen[problem_id], reply
                 seen[problem_id] += 1
 
     generation = GenerationSettings(model=Model(name=options.model_name or path.stem, kind=REPLAYED))

@@ -31,6 +31,12 @@ class Shard:
     def of(self, problems: Sequence[Problem]) -> Sequence[Problem]:
         return problems[self.number - 1 :: self.total]
 
+    @classmethod
+    def writer(cls) -> str:
+        """What this process's lock and files are called after."""
+        shard = cls.from_environment()
+        return f"shard{shard.number}of{shard.total}" if shard else "all"
+
     def __str__(self) -> str:
         return f"{self.number}/{self.total}"
 

@@ -1,7 +1,9 @@
 """A run folder. Whatever is rewritten is replaced whole, under one lock."""
 
 import json
+import logging
 import secrets
+import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,14 +12,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from math import isclose
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mathbench_common.files import locked, replacing, write_json, write_jsonl
+from mathbench_common.files import digest, file_sha256, is_locked, locked, replacing, write_json, write_jsonl
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Grade, Problem, Scored
 from mathbench_tasks.runs.records import (
-    FORMAT,
+    PROTOCOL,
     REPLAYED,
     GenerationSettings,
     Manifest,
@@ -26,11 +29,27 @@ from mathbench_tasks.runs.records import (
     Summary,
     TaskRecord,
     TaskSummary,
+    require_format,
 )
 from mathbench_tasks.runs.responses import ResponseStore
+from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.suites.common.scoring import measured
+
+log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
-_LIBRARIES = ("mathbench-tasks", "lm_eval", "mpmath", "transformers", "torch", "vllm", "openai", "google-genai")
+_LIBRARIES = (
+    "mathbench-tasks",
+    "lm_eval",
+    "mpmath",
+    "sympy",
+    "math-verify",
+    "transformers",
+    "torch",
+    "vllm",
+    "openai",
+    "google-genai",
+)
 
 _Item = TypeVar("_Item")
 _Stored = TypeVar("_Stored", bound=Record)
@@ -44,13 +63,6 @@ def new_ticket() -> int:
 def fresh_run_dir(ticket: int | None = None) -> Path:
     seconds, chance = divmod(ticket or new_ticket(), 1 << 24)
     return Path("runs", f"{datetime.fromtimestamp(seconds, UTC):%Y%m%d-%H%M%S}-{chance:06x}").absolute()
-
-
-def require_format(found: Any, place: Path) -> None:
-    if not isinstance(found, int):
-        raise RunError(f"{place} was not written by mathbench-tasks: it has no format number.")
-    if found > FORMAT:
-        raise RunError(f"{place} has format {found} and this release reads up to {FORMAT}. Upgrade mathbench-tasks.")
 
 
 @dataclass(frozen=True)
@@ -69,20 +81,48 @@ class RunFolder:
         return _read_record(self.path / MANIFEST, Manifest)
 
     def summary(self) -> Summary:
-        return _read_record(self.path / "summary.json", Summary)
+        try:
+            return _read_record(self.path / "summary.json", Summary)
+        except _DamagedError as error:
+            raise RunError(f"{error} {self._remedy}") from error
 
-    def problems(self, task: str) -> list[Problem]:
-        return _read_lines(self._file("problems", task), Problem.from_json)
+    def problems(self, task: str, record: TaskRecord) -> list[Problem]:
+        path = self._file("problems", task)
+        problems = _read_lines(path, Problem.from_json)
+        if (held := len({problem.id for problem in problems})) != record.problems or held < len(problems):
+            raise RunError(
+                f"{path} is damaged: it holds {held} of the run's {record.problems} problems in {len(problems)} lines. "
+                "Run lm_eval again with this run_dir, which restores it and generates nothing that is saved."
+            )
+        return problems
 
-    def scored(self, task: str) -> list[Scored]:
-        grades = _read_lines(self._file("grades", task), lambda line: tuple(map(Grade.from_json, line["grades"])))
-        problems = self.problems(task)
-        if len(grades) != len(problems):
-            raise RunError(f"{self._file('grades', task)} is cut short. `mathbench grade` writes it again.")
-        return list(map(Scored, problems, grades))
+    def scored(self, task: str, record: TaskRecord, summary: TaskSummary) -> list[Scored]:
+        """The grades that `summary` was computed from, with each problem's metrics."""
+        path, problems = self._file("grades", task), self.problems(task, record)
+        try:
+            lines = _read_lines(path, lambda line: (tuple(map(Grade.from_json, line["grades"])), line.get("metrics")))
+        except RunError as error:
+            raise RunError(f"{error} {self._remedy}") from error
+        scored = [Scored(problem, *line) for problem, line in zip(problems, lines, strict=False)]
+        if summary.grades_sha256:
+            intact = summary.grades_sha256 == file_sha256(path)
+        else:  # format 1 kept neither a checksum nor the metrics
+            suite = recorded_suite(task, record)
+            scored = measured(suite.measure, scored)
+            values = {
+                name: suite.metric(name).value([item.metrics.get(name) for item in scored]) for name in summary.headline
+            }
+            intact = all(isclose(value or 0, summary.metrics[name], abs_tol=1e-9) for name, value in values.items())
+        if not intact or len(lines) != len(problems):
+            raise RunError(
+                f"{path} does not match the run's summary: it was edited or cut short. {self._remedy} To overrule a "
+                "grade, use `mathbench review` and `mathbench grade --marks`."
+            )
+        return scored
 
     def responses(self, task: str, generation: GenerationSettings) -> ResponseStore:
-        return ResponseStore(self.path / "generations" / task, generation.fingerprint)
+        """A folder that holds another model's responses is an error."""
+        return ResponseStore(self.path / "generations" / task, self._settled(task, generation).fingerprint)
 
     def require_same(self, task: str, generation: GenerationSettings) -> None:
         """Refuse to mix what is here with another model's responses, or with ones drawn differently."""
@@ -94,27 +134,49 @@ class RunFolder:
                 differences = list(old.model.differences(generation.model))
             else:
                 continue
-            if differences and any((self.path / "generations" / name).glob("*.jsonl")):
+            if differences and self._is_taken(name, old):
                 raise RunError(
                     f"{self.path} holds {name} from another model or other settings: {'; '.join(differences)}. "
                     "Use a new run_dir. To regrade what is there, use `mathbench grade` or the `responses` option."
                 )
 
+    def protocol_of(self, task: str) -> int:
+        """That of the task's saved responses, so that one folder never mixes two."""
+        saved = self.manifest().tasks.get(task)
+        return saved.protocol if saved and self._is_taken(task, saved.generation) else PROTOCOL
+
+    def _is_taken(self, task: str, generation: GenerationSettings) -> bool:
+        """Whether the task has responses here, or a live process is about to make some under these settings."""
+        claims = (self.path / ".claims").glob(f"{_claim_name(task, generation)}-*")
+        return any((self.path / "generations" / task).glob("*.jsonl")) or any(map(is_locked, claims))
+
+    @contextmanager
+    def claimed(self, task: str, generation: GenerationSettings) -> Iterator[None]:
+        """Keep other models out before there is a response to show. A claim ends with its process."""
+        claim = self.path / ".claims" / f"{_claim_name(task, generation)}-{secrets.token_hex(4)}"
+        with self._writing():
+            claim.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with locked(claim):
+                yield
+        finally:
+            claim.unlink(missing_ok=True)
+
     def register(self, task: str, record: TaskRecord, problems: Sequence[Problem]) -> None:
         """Declare what the task asks for. Any score from before is withdrawn until `publish`."""
-        with self._editing():
+        with self.held():
             self._register(task, record, problems)
 
     def publish(self, task: str, record: TaskRecord, scored: Sequence[Scored], summary: TaskSummary) -> None:
-        with self._editing():
+        with self.held():
             self._register(task, record, [item.problem for item in scored])
-            lines = ({"id": item.problem.id, "grades": [grade.to_json() for grade in item.grades]} for item in scored)
-            write_jsonl(self._file("grades", task), lines)
-            old = self.summary()
+            path = self._file("grades", task)
+            write_jsonl(path, map(_grades_line, scored))
+            old, summary = self._summary_to_amend(), summary.model_copy(update={"grades_sha256": file_sha256(path)})
             self._write_summary(old.tasks | {task: summary}, old.pools)
 
     def publish_pools(self, compute: Callable[[], dict[str, PoolSummary]]) -> None:
-        with self._editing():
+        with self.held():
             self._write_summary(self.summary().tasks, compute())
 
     @contextmanager
@@ -131,14 +193,29 @@ class RunFolder:
                 with source.open("rb") as original, replacing(target) as copy:
                     shutil.copyfileobj(original, copy)
 
+    def _settled(self, task: str, generation: GenerationSettings) -> GenerationSettings:
+        self.require_same(task, generation)
+        saved = self.manifest().tasks.get(task)
+        same = saved and not any(saved.generation.differences(generation))
+        return generation.continuing(saved.generation) if saved and same else generation
+
+    def _summary_to_amend(self) -> Summary:
+        """A summary is computed from the rest of the folder, so a damaged one is begun afresh."""
+        try:
+            return _read_record(self.path / "summary.json", Summary)
+        except _DamagedError as error:
+            log.warning("%s It is being rebuilt.", error)
+            self._write_summary({}, {})
+            return Summary()
+
     def _register(self, task: str, record: TaskRecord, problems: Sequence[Problem]) -> None:
-        self.require_same(task, record.generation)
-        summary = self.summary()
+        record = record.model_copy(update={"generation": self._settled(task, record.generation)})
+        summary = self._summary_to_amend()
         if task in summary.tasks:
             pools = {name: pool for name, pool in summary.pools.items() if task not in pool.tasks}
             self._write_summary({name: kept for name, kept in summary.tasks.items() if name != task}, pools)
         old = self.manifest()
-        if (before := old.tasks.get(task)) and before.generation == record.generation:
+        if (before := old.tasks.get(task)) and before.generation.fingerprint == record.generation.fingerprint:
             # Each shard sees only its own prompts.
             opened = before.open_reasoning if record.open_reasoning is None else record.open_reasoning
             notes = sorted({*before.notes, *record.notes})
@@ -153,14 +230,36 @@ class RunFolder:
     def _file(self, kind: str, task: str) -> Path:
         return self.path / kind / f"{task}.jsonl"
 
+    @property
+    def _remedy(self) -> str:
+        return f"`mathbench grade {shlex.quote(str(self.path))}` writes it again from the saved responses and verdicts."
+
     @contextmanager
-    def _editing(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[None]:
         try:
+            yield
+        except OSError as error:
+            raise RunError(f"Cannot write to the run_dir {self.path}: {error.strerror or error}.") from error
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other jobs from rewriting the manifest and the summary."""
+        with self._writing():
             self.path.mkdir(parents=True, exist_ok=True)
             with locked(self.path / ".manifest.lock"):
                 yield
-        except OSError as error:
-            raise RunError(f"Cannot write to the run_dir {self.path}: {error.strerror or error}.") from error
+
+
+class _DamagedError(RunError):
+    """A file that does not parse, as opposed to one of a later release."""
+
+
+def _claim_name(task: str, generation: GenerationSettings) -> str:
+    return digest([task, generation.model_dump(mode="json", exclude={"setup": True, "model": {"weights"}})])[:16]
+
+
+def _grades_line(item: Scored) -> dict[str, Any]:
+    return {"id": item.problem.id, "metrics": item.metrics, "grades": [grade.to_json() for grade in item.grades]}
 
 
 @cache
@@ -179,10 +278,12 @@ def _read_record(path: Path, kind: type[_Stored]) -> _Stored:
         return kind()
     try:
         stored = json.loads(path.read_bytes())
-        require_format(stored.get("format") if isinstance(stored, dict) else None, path)
+        require_format(stored["format"], path)
         return kind.model_validate(stored)
+    except (KeyError, TypeError):
+        raise _DamagedError(f"{path} is damaged, or not ours: it has no format number.") from None
     except (OSError, ValueError) as error:
-        raise RunError(f"{path} is damaged: {' '.join(str(error).split())[:200]}") from error
+        raise _DamagedError(f"{path} is damaged: {' '.join(str(error).split())[:200]}.") from error
 
 
 def _read_lines(path: Path, build: Callable[[Any], _Item]) -> list[_Item]:

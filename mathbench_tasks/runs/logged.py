@@ -1,20 +1,24 @@
-"""Reading an lm-eval `--output_path`. With `--log_samples` it holds a whole run, but for the judges' words."""
+"""Reading an lm-eval `--output_path`. With `--log_samples` it holds a whole run, but for reasoning and verdicts."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from mathbench_common.replies import Reply
+from mathbench_common.segments import Place
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Grade, Problem, Scored
-from mathbench_tasks.runs.folder import require_format
-from mathbench_tasks.runs.records import FORMAT, Record, TaskRecord, TaskSummary
-from mathbench_tasks.runs.responses import Response
+from mathbench_tasks.runs.records import FORMAT, Record, TaskRecord, TaskSummary, require_format
+from mathbench_tasks.runs.responses import ending_to_json, reply_from_json
 from mathbench_tasks.runs.run import StockTask, TaskRun
+from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.suites.common.scoring import measured
 
 METADATA_KEY = "mathbench_run"
+_DOC_KEY = "mathbench"
 
 
 class LoggedRun(Record):
@@ -78,16 +82,23 @@ def results_files(path: Path) -> Iterator[ResultsFile]:
             yield ResultsFile(file, content)
 
 
+def logged_doc(item: Scored, endings: Iterable[Reply]) -> dict[str, Any]:
+    """A problem as the harness is to log it, with what its own fields have no place for."""
+    return item.problem.to_json() | {_DOC_KEY: {"metrics": item.metrics, "endings": list(map(ending_to_json, endings))}}
+
+
 def read_samples(task: str, logged: LoggedRun, path: Path) -> TaskRun:
-    rows: list[tuple[int, Problem, tuple[Grade, ...]]] = []
+    rows: list[tuple[int, Scored]] = []
     offsets, offset = {}, 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
                 sample = json.loads(line)
+                metrics = sample["doc"].pop(_DOC_KEY, {}).get("metrics", {})
                 problem = Problem.from_json(sample["doc"])
                 results = sample["filtered_resps"] if logged.summary else ()
-                rows.append((sample["doc_id"], problem, tuple(Grade.from_json(json.loads(text)) for text in results)))
+                grades = tuple(Grade.from_json(json.loads(text)) for text in results)
+                rows.append((sample["doc_id"], Scored(problem, grades, metrics)))
             except (ValueError, KeyError, TypeError) as error:
                 raise RunError(f"{path}, line {number} is damaged.") from error
             offsets[problem.id] = offset
@@ -96,15 +107,21 @@ def read_samples(task: str, logged: LoggedRun, path: Path) -> TaskRun:
         raise RunError(f"{path} is incomplete: it holds {len(offsets)} of {logged.record.problems} problems.")
 
     @lru_cache(maxsize=1)
-    def logged_responses(problem_id: str) -> Any:
-        with path.open("rb") as file:
-            file.seek(offsets[problem_id])
-            return json.loads(file.readline())["resps"]
+    def logged_replies(problem_id: str) -> list[Reply]:
+        sample = Place(path, offsets[problem_id]).read()
+        endings = sample["doc"].get(_DOC_KEY, {}).get("endings") or [{}] * len(sample["resps"])
+        return [
+            reply_from_json(ending | {"response": texts[0]})
+            for ending, texts in zip(endings, sample["resps"], strict=True)
+        ]
 
-    def response(problem: Problem, sample: int) -> Response | None:
-        responses = logged_responses(problem.id)
-        return Response(responses[sample][0]) if sample < len(responses) else None
+    def response(problem: Problem, sample: int) -> Reply | None:
+        replies = logged_replies(problem.id)
+        return replies[sample] if sample < len(replies) else None
 
-    rows.sort(key=lambda row: row[0])
-    scored = [Scored(problem, grades) for _, problem, grades in rows if grades]
-    return TaskRun(task, logged.record, logged.summary, [row[1] for row in rows], scored, response, logged.run_dir)
+    items = [item for _, item in sorted(rows, key=lambda row: row[0])]
+    scored = [item for item in items if item.grades]
+    if logged.format == 1:
+        scored = measured(recorded_suite(task, logged.record).measure, scored)
+    problems = [item.problem for item in items]
+    return TaskRun(task, logged.record, logged.summary, problems, scored, response, logged.run_dir)

@@ -6,25 +6,25 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from mathbench_common.replies import Reply
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Problem
 from mathbench_tasks.runs.folder import MANIFEST, RunFolder
 from mathbench_tasks.runs.logged import LoggedRun, ResultsFile, read_samples, results_files
 from mathbench_tasks.runs.records import REPLAYED, TaskRecord, TaskSummary
-from mathbench_tasks.runs.responses import Response
 from mathbench_tasks.runs.run import Run, StockTask, TaskRun
 
 
-def open_runs(path: Path) -> list[Run]:
-    """One run for each model under `path`."""
+def open_runs(path: Path, *, scores: bool = True) -> list[Run]:
+    """One run for each model under `path`. Without `scores`, grades and summaries are left unread, to be replaced."""
     path = path.expanduser()
     folders = [RunFolder(manifest.parent.absolute()) for manifest in sorted(path.rglob(MANIFEST))]
-    runs = [_folder_run(folder) for folder in folders]
+    runs = [_folder_run(folder, scores) for folder in folders]
     outputs: dict[Path, list[ResultsFile]] = defaultdict(list)
     for results in results_files(path):
         if not any(results.path.absolute().is_relative_to(folder.path) for folder in folders):
             outputs[results.path.parent].append(results)
-    logged = [_logged_run(files) for files in outputs.values()]
+    logged = [_logged_run(files, scores) for files in outputs.values()]
     # An output folder may hold the very run folder that it was written from.
     used = {task.run_dir.name for run in logged for task in run.tasks.values()}
     runs = logged + [run for run in runs if run.path.name not in used]
@@ -34,15 +34,15 @@ def open_runs(path: Path) -> list[Run]:
     return runs
 
 
-def open_run(path: Path) -> Run:
-    runs = open_runs(path)
+def open_run(path: Path, *, scores: bool = True) -> Run:
+    runs = open_runs(path, scores=scores)
     if len(runs) > 1:
         raise RunError(f"{path} holds {len(runs)} runs. Name one: {', '.join(str(run.path) for run in runs)}.")
     return runs[0]
 
 
-def _folder_run(folder: RunFolder) -> Run:
-    summaries = folder.summary().tasks
+def _folder_run(folder: RunFolder, scores: bool) -> Run:
+    summaries = folder.summary().tasks if scores else {}
     records = folder.manifest().tasks
     tasks = {name: _folder_task(folder, name, record, summaries.get(name)) for name, record in records.items()}
     stock = _stock_tasks(list(results_files(folder.path)))
@@ -52,35 +52,37 @@ def _folder_run(folder: RunFolder) -> Run:
 def _folder_task(folder: RunFolder, name: str, record: TaskRecord, summary: TaskSummary | None) -> TaskRun:
     saved = cache(lambda: folder.responses(name, record.generation))
 
-    def response(problem: Problem, sample: int) -> Response | None:
+    def response(problem: Problem, sample: int) -> Reply | None:
         return saved().get(problem.id, sample) if saved().has(problem, sample) else None
 
-    scored = folder.scored(name) if summary else []
-    problems = [item.problem for item in scored] or folder.problems(name)
+    scored = folder.scored(name, record, summary) if summary else []
+    problems = [item.problem for item in scored] or folder.problems(name, record)
     return TaskRun(name, record, summary, problems, scored, response, folder.path)
 
 
-def _logged_run(files: Sequence[ResultsFile]) -> Run:
+def _logged_run(files: Sequence[ResultsFile], scores: bool) -> Run:
     """The newest result of each task."""
     newest = {task: results for results in files for task in results.content["configs"]}
     tasks = {
-        task: replace(_logged_task(task, logged, results), results_file=results.path)
+        task: replace(_logged_task(task, logged, results, scores), results_file=results.path)
         for task, results in newest.items()
         if (logged := results.logged_run(task))
     }
     return Run(files[-1].path.parent, _model_name(tasks) or files[-1].model_name, tasks, _stock_tasks(files))
 
 
-def _logged_task(task: str, logged: LoggedRun, results: ResultsFile) -> TaskRun:
+def _logged_task(task: str, logged: LoggedRun, results: ResultsFile, scores: bool) -> TaskRun:
     """The logged samples, unless the run folder has the grades: none were logged, or this output was regraded."""
     samples = None if logged.record.shards else results.samples_file(task)
     graded = None if regrade_marker(results.path).exists() else logged.summary
     if samples and graded:
         return read_samples(task, logged, samples)
     for folder in (RunFolder(logged.run_dir), regrading_folder(results.path.parent)):
-        record, summary = folder.manifest().tasks.get(task), folder.summary().tasks.get(task)
-        if record and record.generation == logged.record.generation and graded in (None, summary):
-            return _folder_task(folder, task, record, summary)
+        record = folder.manifest().tasks.get(task)
+        if record and record.generation.is_same(logged.record.generation):
+            summary = folder.summary().tasks.get(task) if scores else None
+            if not scores or graded in (None, summary):
+                return _folder_task(folder, task, record, summary)
     if samples:
         return read_samples(task, logged, samples)
     raise RunError(f"{results.path} was written without --log_samples, and {logged.run_dir} is gone or has changed.")

@@ -1,19 +1,31 @@
 """What a run's manifest and summary hold. These are stored, so a field may be added but never changed."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from mathbench_common.files import digest
+from mathbench_common.redaction import is_secret, redact
+from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import DataRecord
 
-FORMAT = 1
+FORMAT = 2
+PROTOCOL = 2
+"""The defaults that a model is asked under. Under 1, vLLM ignored its thinking mode and sampling settings."""
 
 REPLAYED = "responses"
 """The `kind` of a model known only by a file of its responses."""
 JUDGE = "judge"
 """The `kind` of a judge that stands in as the model under test."""
+
+
+def require_format(found: Any, place: Path) -> None:
+    if not isinstance(found, int):
+        raise RunError(f"{place} was not written by mathbench-tasks: it has no format number.")
+    if found > FORMAT:
+        raise RunError(f"{place} has format {found} and this release reads up to {FORMAT}. Upgrade mathbench-tasks.")
 
 
 class Record(BaseModel):
@@ -29,10 +41,23 @@ class Model(Record):
     weights: str | None = None
     """A Hub commit, or a fingerprint of local weights."""
 
+    named: bool = False
+    """The `model_name` option gave the name, and so vouches for the weights."""
+    opaque: bool = False
+    """Nothing that we can see tells it from another model of its class."""
+    visit: int | None = None
+    """For an opaque model that nobody vouches for, a number that no other run has."""
+
     def differences(self, other: "Model") -> Iterator[str]:
+        """What keeps `other` from adding to this model's responses."""
         yield from _differences("model ", {"type": self.kind, **self.args}, {"type": other.kind, **other.args})
-        if self.weights and other.weights and self.weights != other.weights:
+        weighed = self.weights and other.weights
+        if weighed and self.weights != other.weights:
             yield "the model's weights have changed"
+        elif other.visit not in (None, self.visit):
+            yield f'we cannot tell one {other.kind} from another (if this is the same, set model_name to "{self.name}")'
+        elif self.name != other.name and (self.opaque or other.opaque or (self.named and other.named and not weighed)):
+            yield f'model_name was "{self.name}" and is now "{other.name}"'
 
 
 class GenerationSettings(Record):
@@ -45,12 +70,30 @@ class GenerationSettings(Record):
     seed: int | None = None
     image_limit: int | None = None
     """Set if `drop_images` withheld images from the model."""
+    setup: str | None = None
+    """The fingerprint that the folder's responses already carry, where these settings would now hash to another."""
 
     @property
     def fingerprint(self) -> str:
         model = self.model
         settings = [self.kwargs, self.chat_template, self.system_instruction, self.seed, self.image_limit]
-        return digest([model.kind, model.args, model.weights, *settings])[:16]
+        return self.setup or digest([model.kind, model.args, model.weights, *settings])[:16]
+
+    def is_same(self, other: "GenerationSettings") -> bool:
+        """Whether two stored records describe the responses of one folder."""
+        return self.fingerprint == other.fingerprint and not any(self.differences(other))
+
+    def continuing(self, saved: "GenerationSettings") -> "GenerationSettings":
+        """These settings for a folder whose responses were drawn under the equivalent ones `saved`."""
+        model = self.model.model_copy(update={"weights": self.model.weights or saved.model.weights})
+        own = self.model_copy(update={"model": model, "setup": None})
+        return own if own.fingerprint == saved.fingerprint else own.model_copy(update={"setup": saved.fingerprint})
+
+    def redacted(self) -> "GenerationSettings":
+        """Without the keys that format 1 let through."""
+        args = redact({name: value for name, value in self.model.args.items() if not is_secret(name)})
+        model = self.model.model_copy(update={"args": args})
+        return self.model_copy(update={"model": model, "kwargs": redact(self.kwargs)}).continuing(self)
 
     def differences(self, other: "GenerationSettings") -> Iterator[str]:
         yield from self.model.differences(other.model)
@@ -80,12 +123,37 @@ class Usage(Record):
     model_versions: list[str]
 
 
+class MetricRecord(Record):
+    reduce: str
+    higher_is_better: bool
+    listed: bool
+    error_bar: bool
+
+
+class OwnCode(Record):
+    """What a user's suite, hook or `metric_list` changes, so that the run can be read where that code is missing."""
+
+    base: str
+    """The nearest of our suites."""
+    hook: str | None
+    metrics: dict[str, MetricRecord]
+    headline: tuple[str, ...]
+    pool: str | None
+    confidential: bool
+
+
 class TaskRecord(Record):
     """What was asked of the model for one task."""
 
     suite: str
     subset: str | None = None
+    """The YAML's `dataset_name`."""
+    title: str | None = None
+    own_code: OwnCode | None = None
     generation: GenerationSettings
+    protocol: int = 1
+    in_force: dict[str, Any] = {}
+    """The sampling values and the thinking mode, the model's own defaults included, as far as they are known."""
     prompt: PromptRecord
     data: DataRecord
     problems: int
@@ -105,6 +173,20 @@ class TaskRecord(Record):
     """For a JUDGE model, what its replies cost."""
     notes: list[str] = []
     """What a reader should know before comparing the score."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        if isinstance(stored, dict) and "protocol" not in stored and "generation" in stored:
+            return stored | {"generation": GenerationSettings.model_validate(stored["generation"]).redacted()}
+        return stored
+
+    @property
+    def markers(self) -> tuple[str, str] | None:
+        """The model's reasoning markers, where the user named them."""
+        if given := self.options.get("reasoning_markers"):
+            return given[0], given[1]
+        return ("", self.reasoning_end) if self.reasoning_end else None
 
     @property
     def partial(self) -> bool:
@@ -126,6 +208,10 @@ class Grading(Record):
     version: int
     settings: dict[str, Any]
     open_reasoning: bool
+    reasoning_markers: tuple[str, str] | None = None
+    truncated: str = "zero"
+    checker: int | None = None
+    """The answer checker's version. None where it is not used, and in format 1."""
     judges: dict[str, dict[str, Any]] = {}
     """By label, the settings that decide a verdict."""
     judgments: int | None = None
@@ -151,6 +237,28 @@ Breakdowns = dict[str, dict[str, Scores]]
 """By tag, then by the tag's value."""
 
 
+class TokenSummary(Record):
+    """What the model under test read and wrote. The mean, median and 95th percentile are of a reply's output."""
+
+    input: int | None
+    output: int
+    mean: float
+    median: float
+    p95: float
+    cost: float | None
+    """US dollars, or None if the price is unknown."""
+    by_budget: dict[int, float]
+    """The mean score, had every reply that is longer than the budget earned nothing."""
+
+
+class TruncationSummary(Record):
+    replies: int
+    loop_share: float
+    """Of the cut-off replies, those that end by repeating themselves."""
+    would_have_earned: float | None
+    """What grading them as they stand adds to the mean score. None if only judges could tell."""
+
+
 class TaskSummary(Scores):
     headline: list[str]
     by_sample: list[float]
@@ -162,6 +270,12 @@ class TaskSummary(Scores):
     judges: dict[str, JudgeSummary] = {}
     confusion: dict[str, dict[str, int]] | None = None
     """For a grader: by true class, then by predicted class or "unreadable"."""
+    tokens: TokenSummary | None = None
+    truncation: TruncationSummary | None = None
+    served_model: str | None = None
+    """The model that the server named in its replies."""
+    grades_sha256: str | None = None
+    """Of the grades file that this summarises."""
     notes: list[str] = []
 
 

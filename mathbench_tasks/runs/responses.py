@@ -1,116 +1,118 @@
-"""One task's saved responses, in append-only JSONL segments.
+"""One task's saved responses, each with how it ended."""
 
-Each process writes a segment of its own, so writers never interleave, and a kill can only tear a segment's last line.
-"""
-
-import json
-import os
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
-from mathbench_common.files import json_line, write_jsonl
+from mathbench_common.reasoning import Parts, split_reasoning
+from mathbench_common.replies import Finish, Reply
+from mathbench_common.segments import Place, Segments
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Problem
+from mathbench_tasks.runs.records import FORMAT, TaskRecord, require_format
+
+# The stored name of each of a reply's fields, but for its finish and its texts.
+_STORED = {
+    "finish_reason": "finish_reason",
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "model_version": "model",
+    "fingerprint": "fingerprint",
+}
 
 
-@dataclass(frozen=True)
-class Response:
-    text: str
-    cut_off: bool = False
-    """Known only of a judge's reply: the harness does not pass on why a generation ended."""
+def ending_to_json(reply: Reply) -> dict[str, Any]:
+    return {"finish": reply.finish.value} | {stored: getattr(reply, name) for name, stored in _STORED.items()}
 
 
-class _Place(NamedTuple):
-    segment: Path
-    offset: int
+def reply_from_json(line: Mapping[str, Any]) -> Reply:
+    # Format 1 knew only that a judge, as the model under test, had not finished.
+    finish = Finish(line.get("finish") or (Finish.OTHER if line.get("cut_off") else Finish.UNKNOWN))
+    fields = {name: line.get(stored) for name, stored in _STORED.items()}
+    return Reply(line["response"], finish, reasoning=line.get("reasoning"), **fields)
+
+
+def split_reply(reply: Reply, record: TaskRecord, *, opened: bool) -> Parts:
+    """A reply's reasoning and its final text. Once a server has taken the reasoning out, none is left open."""
+    parts = split_reasoning(reply.text or "", opened=opened and not reply.reasoning, markers=record.markers)
+    return parts._replace(reasoning="\n\n".join(filter(None, [reply.reasoning, parts.reasoning])))
+
+
+class _Saved(NamedTuple):
+    place: Place
     prompt: str
+    ending: Reply
 
 
 class ResponseStore:
     """An index by problem and sample. Texts stay on disk until they are asked for."""
 
     def __init__(self, folder: Path, setup: str) -> None:
-        self._folder = folder
+        self._segments = Segments(folder)
         self._setup = setup
-        self._places: dict[tuple[str, int], _Place] = {}
-        self._file: BinaryIO | None = None
-        # Segments sort by age and the first line for a sample stands, so every reader sees the same responses.
-        for segment in sorted(folder.glob("*.jsonl")):
-            self._scan(segment)
+        self._index: dict[tuple[str, int], _Saved] = {}
+        self._scan()
 
-    def _scan(self, segment: Path) -> None:
-        offset = 0
-        with segment.open("rb") as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    saved = json.loads(line)
-                    key, setup, prompt = (saved["id"], saved["sample"]), saved["setup"], saved["prompt"]
-                except (ValueError, KeyError, TypeError):
-                    if not line.endswith(b"\n"):
-                        return  # torn by a kill, or still being written
-                    raise RunError(f"{segment}, line {number} is damaged. Delete it to generate it again.") from None
-                if setup != self._setup:
-                    raise RunError(f"{segment} is foreign: another model or other settings wrote it. Move it away.")
-                self._places.setdefault(key, _Place(segment, offset, prompt))
-                offset += len(line)
+    def _scan(self) -> None:
+        for place, line in self._segments.scan():
+            try:
+                self._take_in(place, line or {})
+            except (ValueError, KeyError, TypeError):
+                raise RunError(
+                    f"{place.segment}, line {place.line_number()} is damaged. Delete it to generate it again."
+                ) from None
+
+    def _take_in(self, place: Place, line: Mapping[str, Any]) -> None:
+        require_format(line.get("format", 1), place.segment)
+        if line["setup"] != self._setup:
+            raise RunError(f"{place.segment} is foreign: another model or other settings wrote it. Move it away.")
+        key, ending = (line["id"], line["sample"]), replace(reply_from_json(line), text=None, reasoning=None)
+        # The first response to a sample stands, so every reader sees the same ones. A refusal is no response.
+        if key not in self._index or self._index[key].ending.finish is Finish.REFUSED:
+            self._index[key] = _Saved(place, line["prompt"], ending)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._index)
 
     def has(self, problem: Problem, sample: int) -> bool:
         """Whether the sample is saved. One that answers another wording of the problem is an error."""
-        place = self._places.get((problem.id, sample))
-        if place and place.prompt != problem.prompt_digest:
+        saved = self._index.get((problem.id, sample))
+        if saved and saved.prompt != problem.prompt_digest:
+            if saved.ending.finish is Finish.REFUSED:
+                return False
             raise RunError(
-                f"{place.segment} answers a different prompt for {problem.id}: the data, errata, seed or prompt has "
-                "changed. Use a new run_dir, or `mathbench grade` to regrade the run as it was asked."
+                f"{saved.place.segment} answers a different prompt for {problem.id}: the data, errata, seed or prompt "
+                "has changed. Use a new run_dir, or `mathbench grade` to regrade the run as it was asked."
             )
-        return place is not None
+        return saved is not None
 
-    def get(self, problem_id: str, sample: int) -> Response:
-        place = self._places[problem_id, sample]
-        with place.segment.open("rb") as file:
-            file.seek(place.offset)
-            saved = json.loads(file.readline())
-        return Response(saved["response"], saved.get("cut_off", False))
+    def get(self, problem_id: str, sample: int) -> Reply:
+        return reply_from_json(self._index[problem_id, sample].place.read())
 
-    def add_all(self, responses: Iterable[tuple[Problem, int, Response]]) -> None:
+    def ending(self, problem_id: str, sample: int) -> Reply:
+        """The reply without its texts, which needs no reading."""
+        return self._index[problem_id, sample].ending
+
+    def endings(self) -> Iterable[Reply]:
+        return (saved.ending for saved in self._index.values())
+
+    def add_all(self, responses: Iterable[tuple[Problem, int, Reply]]) -> None:
         """Save many responses as one segment, which appears whole or not at all."""
-        segment = self._new_segment("imported")
-        write_jsonl(segment, (self._line(*response) for response in responses))
-        if segment.stat().st_size:
-            self._scan(segment)
-        else:
-            segment.unlink()
+        self._segments.add_all((self._line(*response) for response in responses), "imported")
+        self._scan()
 
-    @contextmanager
-    def appending(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            if self._file:
-                self._file.close()
-                self._file = None
+    def append(self, problem: Problem, sample: int, reply: Reply, writer: str) -> None:
+        """Once this returns, neither a kill nor the loss of the node loses the response."""
+        line = self._line(problem, sample, reply)
+        place = self._segments.append(line, writer)
+        self._segments.sync()
+        self._take_in(place, line)
 
-    def append(self, problem: Problem, sample: int, response: Response, writer: str) -> None:
-        """Inside `appending`. Once this returns, neither a kill nor the loss of the node loses the response."""
-        if self._file is None:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._file = self._new_segment(writer).open("xb")
-        place = _Place(Path(self._file.name), self._file.tell(), problem.prompt_digest)
-        self._file.write(json_line(self._line(problem, sample, response)))
-        self._file.flush()
-        os.fsync(self._file.fileno())
-        self._places.setdefault((problem.id, sample), place)
+    def close(self) -> None:
+        self._segments.close()
 
-    def _new_segment(self, writer: str) -> Path:
-        return self._folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{writer}-{uuid.uuid4().hex[:8]}.jsonl"
-
-    def _line(self, problem: Problem, sample: int, response: Response) -> dict[str, Any]:
-        line = {"id": problem.id, "sample": sample, "setup": self._setup, "prompt": problem.prompt_digest}
-        return line | ({"cut_off": True} if response.cut_off else {}) | {"response": response.text}
+    def _line(self, problem: Problem, sample: int, reply: Reply) -> dict[str, Any]:
+        about = {"id": problem.id, "sample": sample, "setup": self._setup, "prompt": problem.prompt_digest}
+        texts = {"reasoning": reply.reasoning, "response": reply.text or ""}
+        return {"format": FORMAT, **about, **ending_to_json(reply), **texts}

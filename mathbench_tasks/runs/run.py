@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mathbench_common.reasoning import Parts
+from mathbench_common.replies import Reply
 from mathbench_judges import ReplyStore
 from mathbench_tasks.items import Problem, Scored
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.records import TaskRecord, TaskSummary
-from mathbench_tasks.runs.responses import Response
+from mathbench_tasks.runs.responses import split_reply
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class TaskRun:
     summary: TaskSummary | None
     problems: Sequence[Problem]
     scored: Sequence[Scored]
-    response: Callable[[Problem, int], Response | None]
+    response: Callable[[Problem, int], Reply | None]
     """Reads one sample from disk; None if it was never generated."""
     run_dir: Path
     """For logged samples, where the run folder was. It may be gone."""
@@ -32,6 +34,11 @@ class TaskRun:
     @cached_property
     def _replies(self) -> ReplyStore:
         return ReplyStore(RunFolder(self.run_dir).verdicts)
+
+    def parts(self, reply: Reply) -> Parts:
+        """A reply's reasoning and its final text, as grading told them apart."""
+        opened = self.summary.grading.open_reasoning if self.summary else self.record.open_reasoning
+        return split_reply(reply, self.record, opened=bool(opened))
 
     def judge_reply(self, key: str) -> str | None:
         """A vote's raw text, if the run folder is at hand."""

@@ -7,13 +7,13 @@ from statistics import fmean
 from typing import Any, Self
 
 from mathbench_common.files import digest
-from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.items import Scored
 from mathbench_tasks.metrics import corpus
 from mathbench_tasks.metrics.intervals import Estimate, mean_interval, ratio_interval
 from mathbench_tasks.metrics.scores import balanced_accuracy, balanced_f1, macro_f1, ratio
 from mathbench_tasks.runs.records import Grading, TaskSummary
 from mathbench_tasks.runs.run import TaskRun
+from mathbench_tasks.runs.stored_code import recorded_suite
 from mathbench_tasks.suites.common.measures import Metric, Shares
 from mathbench_tasks.suites.common.suite import Suite
 
@@ -98,7 +98,7 @@ class Graded:
 
     @cached_property
     def shares(self) -> list[Shares]:
-        return [self.suite.measure(item.problem, item.grades) for item in self.scored]
+        return [item.metrics for item in self.scored]
 
     @cached_property
     def metric_names(self) -> list[str]:
@@ -107,7 +107,7 @@ class Graded:
 
     @cached_property
     def headline(self) -> list[str]:
-        return [name for name in self.suite.headline if self.value(name) is not None]
+        return [name for name in self.summary.headline if self.value(name) is not None]
 
     def column(self, name: str) -> list[Any]:
         return [share.get(name) for share in self.shares]

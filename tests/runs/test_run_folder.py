@@ -26,13 +26,13 @@ def segments(run_dir):
 
 
 def test_a_line_torn_by_a_kill_costs_only_that_response():
-    evaluate(TASK, {"run_dir": "run"}, Scripted())
+    evaluate(TASK, {"run_dir": "run", "model_name": "one"}, Scripted())
     (segment,) = segments("run")
     segment.write_bytes(segment.read_bytes()[:-9])
     with pytest.raises(NoScoreError, match="lacks 1 responses"):
         command("grade", "run")
     model = Scripted()
-    evaluate(TASK, {"run_dir": "run"}, model)
+    evaluate(TASK, {"run_dir": "run", "model_name": "one"}, model)
     assert len(model.requests) == 1
 
 
@@ -47,8 +47,8 @@ def test_a_damaged_line_is_named():
 def test_a_folder_from_a_later_release_is_refused(tmp_path):
     evaluate(TASK, {"run_dir": "run"}, Scripted())
     path = tmp_path / "run/manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(RunError, match=r"format 2 .* Upgrade"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    with pytest.raises(RunError, match=r"format 99 .* Upgrade"):
         command("grade", "run")
 
 
@@ -96,10 +96,33 @@ def test_a_shard_needs_a_run_dir(monkeypatch):
         evaluate(TASK, {})
 
 
-def test_a_folder_in_format_1_opens_whole_and_regrades_without_paying(tmp_path):
-    """The folder is kept as release 0.1 wrote it. Its judge's address is dead, so any call would fail."""
-    shutil.copytree(Path(__file__).with_name("format_1"), "run")
-    before = summary("run")
-    assert before["tasks"]["imo_proofbench"]["metrics"]["score"] == 6 / 7
+def test_problems_that_a_folder_has_lost_are_an_error_and_not_a_smaller_run():
+    options = {"run_dir": "run", "model_name": "one"}
+    evaluate(TASK, options, Scripted())
+    problems = Path("run/problems", f"{TASK}.jsonl")
+    problems.write_text("".join(problems.read_text().splitlines(keepends=True)[:5]))
+    for name in ("grade", "report"):
+        with pytest.raises(RunError, match="holds 5 of the run's 12 problems"):
+            command(name, "run")
+    model = Scripted()
+    evaluate(TASK, options, model)
+    assert (model.requests, summary("run", TASK)["problems"]) == ([], 12)
+
+
+@pytest.mark.parametrize(
+    ("file", "damage"),
+    [
+        (f"grades/{TASK}.jsonl", lambda text: text.replace('"acc": 0.0', '"acc": 1.0')),
+        (f"grades/{TASK}.jsonl", lambda text: text[:-30]),
+        ("summary.json", lambda _: ""),
+        ("summary.json", lambda _: "[]"),
+    ],
+)
+def test_damaged_scores_are_an_error_that_grade_mends(file, damage):
+    evaluate(TASK, {"run_dir": "run"}, Scripted(), limit=2)
+    before, path = summary("run"), Path("run", file)
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(RunError, match=r"`mathbench grade \S+run` writes it again"):
+        command("report", "run")
     command("grade", "run")
     assert summary("run") == before

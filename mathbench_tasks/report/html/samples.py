@@ -9,10 +9,10 @@ from statistics import fmean
 from typing import Any
 
 from mathbench_tasks.answers import final_text
-from mathbench_tasks.config.catalog import recorded_suite
 from mathbench_tasks.items import Grade, Problem, Scored, Status
 from mathbench_tasks.report.html.mathematics import Passage, Typesetter
 from mathbench_tasks.runs.run import Run, TaskRun
+from mathbench_tasks.runs.stored_code import recorded_suite
 
 FLIP = 0.5
 """How far a problem's mean score must move between two runs to count as flipped."""

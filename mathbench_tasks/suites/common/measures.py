@@ -6,10 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from mathbench_tasks.items import Grade, Status
+from mathbench_tasks.items import Shares as Shares
 from mathbench_tasks.metrics.scores import pass_at_k, ratio, standard_error
-
-Shares = dict[str, Any]
-"""By metric: a number, whatever else that metric's `reduce` takes, or None where the problem does not count."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,9 @@ DETAIL = Metric(listed=False)
 COMMON_METRICS: Mapping[str, Metric] = {
     "unfinished_rate": FAULT_RATE,
     "empty_rate": FAULT_RATE,
+    "truncated_rate": FAULT_RATE,
+    "refused_rate": FAULT_RATE,
+    "output_tokens": Metric(higher_is_better=False),
     "no_answer_rate": FAULT_RATE,
     "undecided_rate": FAULT_RATE,
     "judge_valid_rate": Metric(ratio),
@@ -52,9 +53,15 @@ def mean_score(grades: Sequence[Grade]) -> float:
 
 
 def rates(grades: Sequence[Grade], *also: Status) -> Shares:
-    """The share of unfinished and of empty responses, and of each status in `also`."""
+    """The share of unfinished and of empty responses, and of each status in `also`, and how the replies ended."""
     statuses = (Status.UNFINISHED, Status.EMPTY, *also)
-    return {f"{status}_rate": fmean(grade.status is status for grade in grades) for status in statuses}
+    shares = {f"{status}_rate": fmean(grade.status is status for grade in grades) for status in statuses}
+    if all(grade.truncated is not None for grade in grades):
+        shares["truncated_rate"] = fmean(bool(grade.truncated) for grade in grades)
+        shares["refused_rate"] = fmean(grade.status is Status.REFUSED for grade in grades)
+    if all(grade.output_tokens is not None for grade in grades):
+        shares["output_tokens"] = fmean(grade.output_tokens or 0 for grade in grades)
+    return shares
 
 
 def passes(grades: Sequence[Grade]) -> Shares:

@@ -19,6 +19,7 @@ from mathbench_tasks.items import DataRecord, Figure, Grade, Problem, Status
 from mathbench_tasks.options import Options
 from mathbench_tasks.suites.common.measures import COMMON_METRICS, DETAIL, Metric, Shares
 from mathbench_tasks.suites.common.roles import Role
+from mathbench_tasks.suites.common.scoring import Hook, Scoring
 from mathbench_tasks.suites.common.templates import Template, load_template
 
 
@@ -43,6 +44,8 @@ class Suite(ABC):
     """The benchmark's real name, for a table in a paper. None stands for the task's name."""
     main_tag: str | None = None
     """The tag by which the `subset` option stratifies. None stands for the problems' first tag."""
+    checker_version: ClassVar[int | None] = None
+    """The answer checker's version, where it decides grades."""
     headline: ClassVar[tuple[str, ...]] = ("acc",)
     metrics: ClassVar[Mapping[str, Metric]] = {}
     """Those that are not a plain mean in the harness's table."""
@@ -67,6 +70,7 @@ class Suite(ABC):
         self.task = task
         self.options = options
         self.subset = subset
+        self.scoring = Scoring()
         self._templates: dict[Role, Template] = {}
 
     # Rows to problems
@@ -131,6 +135,10 @@ class Suite(ABC):
         """The top of the scale on which a person marks a response."""
         return 1
 
+    def name_vote(self, problem: Problem, value: float) -> str:
+        """For a suite whose scale depends on the problem."""
+        return self.name_verdict(value)
+
     def name_verdict(self, value: float) -> str:
         return {1.0: "correct", 0.0: "incorrect"}.get(value, "split")
 
@@ -156,7 +164,15 @@ class Suite(ABC):
 
     def lists(self, name: str) -> bool:
         """Whether the metric is in the harness's table."""
-        return self.metric(name).listed
+        return self.metric_in_force(name).listed
+
+    def metric_in_force(self, name: str) -> Metric:
+        """The metric as the YAML's `metric_list` amends it."""
+        return replace(self.metric(name), **self.scoring.declared.get(name, {}))
+
+    def run_hook(self, problem: Problem, grades: Sequence[Grade]) -> Shares:
+        hook = self.scoring.hook
+        return hook(problem.to_json(), grades) if hook else self.measure(problem, grades)
 
 
 def judge_images(figures: Iterable[Figure]) -> tuple[Image, ...]:
@@ -166,10 +182,11 @@ def judge_images(figures: Iterable[Figure]) -> tuple[Image, ...]:
     return tuple(map(image, figures))
 
 
-def as_hook(suite: type[Suite]) -> Callable[[Mapping[str, Any], Sequence[Grade]], Shares]:
+def as_hook(suite: type[Suite]) -> Hook:
     """The suite's `measure` as the harness's `process_results` hook."""
 
     def process_results(doc: Mapping[str, Any], results: Sequence[Grade]) -> Shares:
         return suite.measure(Problem.from_json(doc), results)
 
+    vars(process_results)["suite"] = suite  # a run folder stores the hook by this name, since it has none of its own
     return process_results

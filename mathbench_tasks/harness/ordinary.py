@@ -1,0 +1,127 @@
+"""Running under an evaluator that we do not recognise: it gets ordinary requests, and we save what comes back."""
+
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self
+
+from lm_eval.api.instance import Instance
+
+from mathbench_tasks.config.task_plan import TaskPlan
+from mathbench_tasks.errors import OptionError
+from mathbench_tasks.grading.grades import grade
+from mathbench_tasks.grading.judging import check_judges
+from mathbench_tasks.harness.caller import Caller
+from mathbench_tasks.harness.identity import model_of
+from mathbench_tasks.harness.posing import pose
+from mathbench_tasks.harness.solvers.base import Solver, bare_reply, with_common_budget
+from mathbench_tasks.responses.draws import Draw, Question
+from mathbench_tasks.responses.placed import PlacedTask, open_for_responses
+from mathbench_tasks.responses.replay import plan_replays
+from mathbench_tasks.responses.saving import ResponseSaver
+from mathbench_tasks.runs.folder import fresh_run_dir, new_ticket
+
+if TYPE_CHECKING:
+    from mathbench_tasks.harness.task import MathbenchTask
+
+_WHAT_IS_LOST = (
+    "The evaluator is not lm-eval's own, so it was given ordinary requests. Replies are saved only once all are in; "
+    "finish reasons and tokens are unknown; a server's failure can pass for an empty reply; the model samples and "
+    "caches as the harness has it; and the `gate` option cannot stop early."
+)
+_building = threading.local()
+
+
+class _UnseenSolver(Solver):
+    """Poses the questions and asks none of them."""
+
+    @property
+    def sees_endings(self) -> bool:
+        return True  # a wider note takes the place of the one about them
+
+    def image_limit(self) -> int:
+        """The harness drops the images of a run whose first request has none."""
+        return 0
+
+    def check(self, plan: TaskPlan, kwargs: Mapping[str, Any]) -> list[str]:
+        return [*super().check(plan, kwargs), _WHAT_IS_LOST]
+
+
+class OrdinarySession:
+    """The tasks that one thread has built since it last graded. They share a folder and one round of judging."""
+
+    reports = True
+
+    def __init__(self) -> None:
+        self.placed: dict[str, PlacedTask] = {}
+        self.questions: dict[str, list[Question]] = {}
+        self._requests: dict[str, list[tuple[Draw, Instance]]] = {}
+        self._scoring: set[str] = set()
+        self._opened: set[str] = set()
+        self._ticket = new_ticket()
+        self._claims = ExitStack()
+
+    @classmethod
+    def for_task(cls, name: str) -> Self:
+        """A task that is built a second time shows that the run before was abandoned."""
+        session: Self | None = getattr(_building, "session", lambda: None)()
+        if session is None or name in session.placed:
+            if session:
+                session._claims.close()
+            session = cls()
+            _building.session = weakref.ref(session)
+        return session
+
+    def requests(
+        self,
+        task: "MathbenchTask",
+        chat_template: Callable[..., Any] | None,
+        system_instruction: str | None,
+        world_size: int | None,
+    ) -> list[Instance]:
+        """One for each sample that is not saved. With no `world_size`, this may be a mere look at the prompts."""
+        plan, name, fresh = task.plan, task.plan.task, fresh_run_dir(self._ticket)
+        if (world_size or 1) > 1:
+            raise OptionError(f"{name} runs on several ranks only under lm-eval's own evaluator. Shard it instead.")
+        self._requests[name] = []
+        if replay := plan_replays([plan], fresh).get(name):
+            self.placed[name] = replay
+        else:
+            # The template is a method of the model, which shows how much room its context leaves for a reply.
+            lm = getattr(chat_template, "__self__", None)
+            solver = _UnseenSolver(Caller(lm, chat_template=bool(chat_template), system_instruction=system_instruction))
+            model = model_of(None, plan.suite.options.model_name, self._ticket)
+            posed = pose(plan, solver, model, task.render, task.config.generation_kwargs, fresh)
+            self.placed[name], self.questions[name] = posed
+            if draws := ResponseSaver([self.placed[name]]).missing(name, self.questions[name]):
+                for draw, kwargs in zip(draws, with_common_budget(solver.kwargs(draws)), strict=True):
+                    # Left alone, an API model sends one seed with every request.
+                    request = task.instance(
+                        draw.question.position, draw.sample, draw.question.context, {"seed": None} | kwargs
+                    )
+                    self._requests[name].append((draw, request))
+        if task.scoring:
+            self._scoring.add(name)
+        if world_size:
+            check_judges([plan.suite] if task.scoring else [], ping=True)
+            self._open([name])
+        return [request for _, request in self._requests[name]]
+
+    def finish(self) -> None:
+        """Save every task's replies before anything is graded, since grading can fail."""
+        if getattr(_building, "session", lambda: None)() is self:
+            del _building.session
+        answered = {name: pairs for name, pairs in self._requests.items() if all(request.resps for _, request in pairs)}
+        with self._claims:
+            self._open([name for name in answered if name not in self._opened])
+            with ResponseSaver(self.placed[name] for name in answered if name in self.questions) as saver:
+                for name, pairs in answered.items():
+                    for draw, request in pairs:
+                        saver.save(draw, bare_reply(request.resps[0]))
+                    del self._requests[name]
+        grade([self.placed[name] for name in answered if name in self._scoring])
+
+    def _open(self, names: list[str]) -> None:
+        open_for_responses([self.placed[name] for name in names], self._claims)
+        self._opened.update(names)

@@ -1,0 +1,61 @@
+"""What lm-eval is told of a graded task. Every figure is read from the run folder, and none is computed again."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+from mathbench_tasks.items import Grade, Shares
+from mathbench_tasks.runs.records import TaskSummary
+from mathbench_tasks.suites.common.suite import Suite
+
+_STDERR = "_stderr"
+
+
+class LoggedGrade(str):
+    """A grade as JSON text, which any logger can store. Its fields can be read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(Grade.from_json(json.loads(self)), name)
+
+
+@dataclass(frozen=True)
+class HarnessRows:
+    """A task's rows of the harness's table."""
+
+    figures: dict[str, float | str] = field(default_factory=dict)
+    """By metric. `X_stderr`, listed after `X`, fills the ± column."""
+    higher_is_better: dict[str, bool] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, suite: Suite, summary: TaskSummary) -> Self:
+        widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
+        rows = cls()
+        for name, value in summary.metrics.items():
+            if suite.lists(name) or name in widest:
+                metric = suite.metric_in_force(name)
+                rows.figures[name], rows.higher_is_better[name] = value, metric.higher_is_better
+                if metric.has_stderr:
+                    rows.figures[name + _STDERR] = summary.stderr.get(name, "N/A")
+        return rows
+
+    def row(self, shares: Shares) -> Shares:
+        """One problem's part, which goes into the logged samples."""
+        return {name: shares.get(name) for name in self.figures}
+
+    def aggregation(self) -> dict[str, Callable[[Sequence[Any]], Any]]:
+        return {name: partial(_stored, figure) for name, figure in self.figures.items()}
+
+    def metric_list(self) -> list[dict[str, Any]]:
+        """Loggers take their columns from this."""
+        return [{"metric": name, "higher_is_better": higher} for name, higher in self.higher_is_better.items()]
+
+
+NOT_SCORED = HarnessRows({"bypass": "not scored"})
+
+
+def _stored(figure: float | str, _: Sequence[Any]) -> float | str:
+    return figure
