@@ -50,6 +50,8 @@ _END_OF_TURN = re.compile(
     # Phi ends its turn with this token, but gpt-oss only one channel of several.
     r"|\|end\|>(?!\s*(?:<\|start\|>assistant[^<]{0,80})?<\|channel\|>))"
 )
+CONTROL_TOKEN = re.compile(f"{_ANY_MARKER.pattern}|{_END_OF_TURN.pattern}")
+"""What must not be left in a text that a judge may quote, or its verdict would be cut off."""
 
 
 class Parts(NamedTuple):

@@ -41,7 +41,7 @@ _LIMITS = (
 )  # fmt: skip
 _BLOCKS = (
     "content_filter", "refusal", "sensitive", "safety", "recitation", "blocklist", "prohibited_content", "spii",
-    "image_safety", "model_armor", "blocked",
+    "image_safety", "model_armor", "escalation", "language", "blocked",
 )  # fmt: skip
 _FAILURES = (
     "error", "abort", "aborted", "cancelled", "canceled", "timeout", "insufficient_system_resource", "network_error",

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import (
@@ -20,12 +20,17 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
+from mathbench_common.redaction import is_secret, redact
 from mathbench_judges.weights import weights_fingerprint
 
+OMIT: Final = "omit"
+"""The `temperature` of a judge that is sent none. `null` stands for it too."""
+
 _CUSTOM_PROVIDER = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
-_SECRET_NAME = re.compile(r"(.*[_-])?(api[_-]?key|secret|password|authorization)|(hf_|access_|auth_)?token|key", re.I)
+_GOOGLE_PROVIDERS = ("gemini", "vertex")
+_API_PROVIDERS = (*_GOOGLE_PROVIDERS, "openai")
 _LOCAL_PROVIDERS = ("hf", "vllm")
-_URL_VARIABLES = {"gemini": "GOOGLE_GEMINI_BASE_URL", "openai": "OPENAI_BASE_URL"}
+_URL_VARIABLES = {"gemini": "GOOGLE_GEMINI_BASE_URL", "vertex": "GOOGLE_VERTEX_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
 _SHARED = {"provider", "model", "name", "checkpoint", "price", "max_tokens", "temperature", "top_p", "seed"}
 _SHARED |= {"reasoning_markers"}
@@ -34,6 +39,7 @@ _BATCH = {"mode", "poll_interval", "batch_size"}
 _LOCAL = _SHARED | {"top_k", "revision", "trust_remote_code", "max_model_len", "dtype", "batch_size", "weights"}
 _SETTINGS = {
     "gemini": _REMOTE | _BATCH | {"top_k", "thinking_level", "thinking_budget"},
+    "vertex": _REMOTE | {"top_k", "thinking_level", "thinking_budget", "project", "location"},
     "openai": _REMOTE | _BATCH | {"top_k", "reasoning_effort"},
     "hf": _LOCAL | {"chat_template_kwargs", "images", "device"},
     "vllm": _LOCAL | {"chat_template_kwargs", "tensor_parallel_size", "gpu_memory_utilization", "quantization"},
@@ -74,7 +80,10 @@ class JudgeConfig(BaseModel):
     reasoning_markers: tuple[str, str] | None = None  # they change how a reply is read, not what is asked
 
     max_tokens: int | None = Field(default=None, ge=1)
-    temperature: float | None = Field(default=None, ge=0, le=2)
+    # Unset, it stays out of a dump, in which `null` would mean OMIT.
+    temperature: Annotated[float, Field(ge=0, le=2)] | Literal["omit"] | None = Field(
+        default=None, exclude_if=lambda value: value is None
+    )
     top_p: float | None = Field(default=None, gt=0, le=1)
     top_k: int | None = Field(default=None, ge=1)
     seed: int | None = Field(default=None, ge=0, lt=2**31)
@@ -86,6 +95,8 @@ class JudgeConfig(BaseModel):
     mode: Literal["realtime", "batch"] = "realtime"
     base_url: str | None = None
     api_key_env: str | None = None
+    project: str | None = Field(default=None, pattern=r"^[\w.:-]+$")
+    location: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
     timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=5, ge=0)
     concurrency: int = Field(default=16, ge=1)
@@ -123,13 +134,21 @@ class JudgeConfig(BaseModel):
 
     def temperature_for(self, judgments: int) -> float:
         """The temperature to use: by default 0 for one judgment, and 1 for several so that they can differ."""
+        if self.temperature == OMIT:
+            return 1.0  # the server's own, which samples
         if self.temperature is not None:
             return self.temperature
         return 0.0 if judgments == 1 else 1.0
 
+    def as_first_released(self) -> Self:
+        """The judge as version 0.1 read these settings, for which `temperature: null` meant the default."""
+        return self.model_copy(update={"temperature": None}) if self.temperature == OMIT else self
+
     def public(self) -> dict[str, Any]:
         """The settings as JSON with no secrets, from which the same judge can be built again."""
         settings = self.model_dump(mode="json", exclude_defaults=True) | {"images": self.images}
+        if self.extra_body:
+            settings["extra_body"] = redact(self.extra_body)
         if self.base_url or self.provider in _URL_VARIABLES:
             settings["base_url"] = self.endpoint  # even None, or a later environment could redirect the judge
         return settings
@@ -137,13 +156,15 @@ class JudgeConfig(BaseModel):
     def identity(self, judgments: int) -> dict[str, Any]:
         """The settings that decide a verdict. Judges that are equal in these share stored replies."""
         settings = self.model_dump(mode="json", include=set(_DECISIVE), exclude_none=True)
+        if self.extra_body:
+            settings["extra_body"] = redact(self.extra_body)
         # Two servers may give one name to different weights, unless the user has named the weights.
         if self.endpoint and self.checkpoint is None:
             settings["base_url"] = self.endpoint
         # With no limit of its own, a reply is cut where the context ends.
         if self.max_model_len and self.max_tokens is None:
             settings["max_model_len"] = self.max_model_len
-        temperature = self.temperature_for(judgments)
+        temperature = None if self.temperature == OMIT else self.temperature_for(judgments)
         return {
             "provider": self.provider,
             "model": self.model,
@@ -208,8 +229,8 @@ class JudgeConfig(BaseModel):
         for key in body or ():
             if key in _RESERVED_BODY_KEYS:
                 raise ValueError(f"may not set {key!r}")
-            if _SECRET_NAME.fullmatch(key):
-                raise ValueError(f"may not hold {key!r}: settings are saved with the run, so use api_key_env")
+            if key == "api_key":
+                raise ValueError("may not hold the judge's own key: export it, and name its variable in api_key_env")
         json.dumps(body, allow_nan=False)
         return body or None
 
@@ -240,7 +261,7 @@ class JudgeConfig(BaseModel):
         for key in map(str, data):
             if key in cls.model_fields:
                 continue
-            if _SECRET_NAME.fullmatch(key):
+            if is_secret(key):
                 raise ValueError(f"a judge takes no {key!r}: export the key, and name its variable in 'api_key_env'")
             nearest = difflib.get_close_matches(key, cls.model_fields, n=1, cutoff=0)[0]
             raise ValueError(f"unknown judge setting {key!r}; did you mean {nearest!r}?")
@@ -256,8 +277,12 @@ class JudgeConfig(BaseModel):
             raise ValueError("set thinking_level or thinking_budget, not both")
         if self.provider == "openai" and self.base_url is None and self.top_k is not None:
             raise ValueError("OpenAI's own API has no top_k")
-        if self.provider == "gemini" and urlsplit(self.base_url or "").query:
-            raise ValueError("a gemini base_url takes no query")
+        if self.provider in _GOOGLE_PROVIDERS and urlsplit(self.base_url or "").query:
+            raise ValueError(f"a {self.provider} base_url takes no query")
+        if self.provider == "vertex" and not self.project and (self.location or not self.api_key_env):
+            raise ValueError("vertex needs your Google Cloud `project`, or `api_key_env` alone for express mode")
+        if self.temperature == OMIT and self.provider not in _API_PROVIDERS:
+            raise ValueError(f"provider {self.provider} cannot omit the temperature")
         if self.max_model_len and self.max_tokens and self.max_tokens >= self.max_model_len:
             raise ValueError("max_tokens leaves no room for a prompt within max_model_len")
 
@@ -266,7 +291,9 @@ def _with_defaults(data: Mapping[Any, Any]) -> dict[Any, Any]:
     """Fill in what depends on the provider or the environment, so that a saved config says who was asked."""
     settings = dict(data)
     provider = str(settings.get("provider"))
-    settings.setdefault("images", provider == "gemini")
+    settings.setdefault("images", provider in _GOOGLE_PROVIDERS)
+    if provider in _API_PROVIDERS and settings.get("temperature", 0) is None:
+        settings["temperature"] = OMIT
     if provider in _LOCAL_PROVIDERS and "weights" not in settings:
         settings["weights"] = weights_fingerprint([str(settings.get("model"))])
     redirect = os.environ.get(_URL_VARIABLES[provider]) if provider in _URL_VARIABLES else None

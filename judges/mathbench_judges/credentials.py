@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from mathbench_common.errors import JudgeError
-from mathbench_common.redaction import basic_credentials, safe_message, secrets_in
+from mathbench_common.redaction import REDACTED, basic_credentials, safe_message, secrets_in
 from mathbench_judges.config import JudgeConfig
 
 
@@ -30,6 +30,12 @@ def api_key(judge: JudgeConfig) -> str | None:
     if variables:
         raise JudgeError(f"no API key: the environment variable {variables[0]} is not set")
     return None
+
+
+def require_whole(judge: JudgeConfig) -> None:
+    """Refuse to call a judge that was read from a run folder, which does not keep the keys in `extra_body`."""
+    if REDACTED in str(judge.extra_body):
+        raise JudgeError("extra_body held a key, which was not saved: name the judge again with `--config FILE`")
 
 
 def basic_auth(judge: JudgeConfig) -> dict[str, str]:

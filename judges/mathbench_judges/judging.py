@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mathbench_judges.docket import Docket
-from mathbench_judges.execution.ledger import Ledger
+from mathbench_judges.execution.context import JudgingContext
 from mathbench_judges.execution.schedule import execute
 from mathbench_judges.panel import Case, Ruling
 from mathbench_judges.prices import require_price
@@ -19,19 +19,22 @@ def judge(cases: Sequence[Case], folder: Path, *, max_cost: float | None = None,
     """
     store = WritableStore(folder)
     docket = Docket(cases, store)
-    if missing := docket.missing():
-        if max_cost is not None:
-            for config in dict.fromkeys(slot.judge for slot in missing):
-                require_price(config)
+    missing = docket.missing()
+    if max_cost is not None:
+        for config in dict.fromkeys(slot.judge for slot in missing):
+            require_price(config)
+    if missing or docket.new_aliases:
         with store.exclusive():
+            for fingerprint, former in docket.new_aliases.items():
+                store.add_alias(fingerprint, former)
             docket.review()
-            ledger = Ledger(docket, store, max_cost, progress)
+            context = JudgingContext(docket, store, max_cost, progress and bool(missing))
             try:
-                execute(ledger)
+                execute(context)
             finally:
-                ledger.close()
+                context.progress.close(complete=not docket.missing())
         if missing := docket.missing():
-            raise ledger.incomplete(missing)
+            raise context.shortfall.error(missing, context.stop.causes)
     return [docket.ruling(index) for index in range(len(cases))]
 
 

@@ -1,8 +1,10 @@
-"""What goes to a judge."""
+"""What goes to a judge, and the one kind of reply that only judges give."""
 
 import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from mathbench_common.replies import Reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,3 +35,11 @@ class Request:
     prompt: Prompt
     temperature: float
     seed: int | None = None
+    continuation: str | None = None  # the token of the `Unfinished` reply that this call goes on with
+
+
+@dataclass(frozen=True, slots=True)
+class Unfinished(Reply):
+    """A part of a reply that the provider goes on with, if the same request is sent again with `continuation`."""
+
+    continuation: str = ""

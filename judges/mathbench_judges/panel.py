@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -87,12 +87,16 @@ class Case:
     `prompt` is called whenever the prompt is needed, and must return the same one each time. `parse` turns the
     text of a reply that finished normally into a value in [0, 1], or None if it is invalid. Both may be called from
     another thread. `name` identifies the case in error messages.
+
+    `former` gives the case as version 0.1 may have worded it. Where that version left a judge's replies to one of
+    those, they stand, so that mending a prompt does not make a finished run pay again.
     """
 
     panel: Panel
     prompt: Callable[[], Prompt]
     parse: Callable[[str], float | None]
     name: str = ""
+    former: Callable[[], Iterable["Case"]] = tuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +112,7 @@ class Judgment:
     output_tokens: int
     cost: float | None
     key: str
+    notes: tuple[str, ...] = ()  # how it came about, where that is not as the settings say
 
 
 @dataclass(frozen=True, slots=True)

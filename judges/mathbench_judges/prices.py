@@ -53,7 +53,7 @@ def require_price(judge: JudgeConfig) -> None:
 def rerouting(judge: JudgeConfig) -> str | None:
     """A warning if the price tables say that another model answers to this name."""
     listing = _listing(judge.provider, judge.endpoint, judge.model)
-    if listing is None:
+    if listing is None or judge.provider == "vertex":  # the tables speak of the Gemini API alone
         return None
 
     from genai_prices import Usage, calc_price
@@ -67,17 +67,17 @@ def rerouting(judge: JudgeConfig) -> str | None:
 @functools.cache
 def _listing(provider: str, endpoint: str | None, model: str) -> tuple[str, str] | None:
     """The vendor and name under which a model is priced."""
-    if provider not in ("gemini", "openai"):
+    if provider not in ("gemini", "vertex", "openai"):
         return None
 
     from genai_prices import Usage, calc_price
     from genai_prices.data_snapshot import get_snapshot
 
     # An address that no vendor is known by is taken for a proxy in front of the provider's own API.
-    vendor = "google" if provider == "gemini" else "openai"
+    vendor = "openai" if provider == "openai" else "google"
     if provider == "openai" and endpoint:
         vendor = next((known.id for known in get_snapshot().providers if re.match(known.api_pattern, endpoint)), vendor)
-    name = model.removeprefix("models/")
+    name = model.rpartition("models/")[2]
     try:
         calc_price(Usage(), name, provider_id=vendor)
     except LookupError:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from mathbench_common import retry
@@ -8,8 +10,10 @@ from tests.judges.helpers import KEY, Gemini, OpenAI
 @pytest.fixture(autouse=True)
 def environment(monkeypatch):
     """No key or address of the developer's, and waits of milliseconds."""
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "GOOGLE_"))]:
+        monkeypatch.delenv(name)
+    # The search for default credentials ends at a cloud's metadata address.
+    monkeypatch.setattr("google.auth.default", lambda **_: pytest.fail("a test looked for Google credentials"))
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
     monkeypatch.setenv("JUDGE_KEY", KEY)
     monkeypatch.setattr(retry, "FIRST_DELAY", 0.004)

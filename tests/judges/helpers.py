@@ -56,19 +56,22 @@ class Scripted:
         return self.respond(text)
 
     def judge(self, **settings):
-        return JudgeConfig(**{"base_url": self.url, "poll_interval": 0.01} | self.defaults | settings)
+        quick = {} if settings.get("provider") == "vertex" else {"poll_interval": 0.01}
+        return JudgeConfig(**{"base_url": self.url} | quick | self.defaults | settings)
 
 
 class OpenAI(Scripted, OpenAIServer):
     defaults = {"provider": "openai", "model": "grader", "api_key_env": "JUDGE_KEY"}  # noqa: RUF012
     cut_off, blocked = "length", "content_filter"
     failed, expired, cancelled = "failed", "expired", "cancelled"
+    gave_up = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
 
 
 class Gemini(Scripted, GeminiServer):
     defaults = {"provider": "gemini", "model": "grader"}  # noqa: RUF012
     cut_off, blocked = "MAX_TOKENS", "SAFETY"
     failed, expired, cancelled = "FAILED", "EXPIRED", "CANCELLED"
+    gave_up = ("PUP_LIMITED_DISABLED", "MALFORMED_RESPONSE")
 
 
 class Gauge:

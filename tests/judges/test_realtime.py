@@ -134,7 +134,6 @@ DAILY = {"details": [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProje
         (HttpError(429, extra=DAILY), "daily quota"),
         (HttpError(429, extra={"code": "insufficient_quota"}), "credit is exhausted"),
         (HttpError(429, headers={"Retry-After": "86400"}), "24.0 hours"),
-        (HttpError(400, "Unsupported value: 'temperature'"), "temperature: 1"),
     ],
 )
 def test_a_hopeless_error_stops_at_once(service, refusal, cause, tmp_path):

@@ -49,12 +49,6 @@ def test_a_prompt_blocked_by_policy_is_invalid(openai, gemini, mode, tmp_path):
     assert [judgment.finish for judgment in ruling.judgments] == [Finish.BLOCKED] * 2
 
 
-def test_gemini_is_not_billed_for_a_continuation(gemini, mode, tmp_path):
-    gemini.script["a: 1"] = [Completion("1", "CONTINUATION")]
-    assert values(cases_of(["a: 1"], gemini.judge(mode=mode)), tmp_path) == [0]
-    assert len(gemini.requests) == 1
-
-
 def test_the_version_that_answered_and_its_billed_tokens_are_recorded(service, mode, tmp_path, caplog):
     service.respond = lambda _: Completion("1", usage=(3000, 500), model="successor-001", reasoning="0")
     config = service.judge(mode=mode, price={"input": 2, "output": 10})
@@ -79,7 +73,7 @@ def test_openai_gets_only_the_settings_that_were_given(openai, mode, tmp_path):
             "model": "grader",
             "messages": [{"role": "user", "content": "a: 1"}],
             "temperature": 0,
-            "max_completion_tokens": 50,
+            "max_tokens": 50,
             "top_p": 0.9,
             "reasoning_effort": "high",
             "min_p": 0.1,

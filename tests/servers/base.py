@@ -97,6 +97,7 @@ class Server:
         self.files = {}
         self.faults = defaultdict(list)
         self.fates = []
+        self.why_failed = None  # what a failed job says of itself
         self.most_queued = None  # requests that may wait in jobs at once
         self.on_step = lambda step: None
         self._stopping = threading.Event()

@@ -1,10 +1,11 @@
-"""A stand-in for the Gemini API, realtime and Batch, under v1 and v1beta."""
+"""A stand-in for the Gemini API, realtime and Batch, under v1 and v1beta, and for Vertex AI's realtime calls."""
 
 import re
 
 from tests.servers.base import Completion, HttpError, Raw, Server, as_completion, jsonl, not_found
 
 PAGE_SIZE = 2
+_VERTEX = "/v1beta1(/projects/[^/]+/locations/[^/]+)?/publishers/google/models"
 
 
 def text_of(body):
@@ -32,6 +33,8 @@ class GeminiServer(Server):
             ("GET /V/batches", "list", self._list_jobs),
             ("GET /V/batches/.+", "poll", self._poll),
             ("GET /V/files/.+:download", "download", self._download),
+            (f"POST {_VERTEX}/.+:generateContent", "chat", lambda call: self._generate(_model(call), call.json())),
+            (f"POST {_VERTEX}/.+:countTokens", "models", lambda call: self._refuse_model(_model(call)) or {}),
         ]
         for pattern, step, handle in routes:
             if re.fullmatch(pattern.replace("/V/", "/v1(beta)?/"), f"{call.method} {call.path}"):
@@ -39,7 +42,7 @@ class GeminiServer(Server):
         return "unknown", not_found
 
     def refuse_key(self, call):
-        given = call.headers.get("x-goog-api-key")
+        given = call.headers.get("x-goog-api-key") or call.headers.get("authorization", "").removeprefix("Bearer ")
         if self.key is not None and given != self.key and not call.path.startswith("/upload-session/"):
             return HttpError(400, f"API key not valid: {given}", extra={"status": "INVALID_ARGUMENT"})
         return None
@@ -123,7 +126,8 @@ class GeminiServer(Server):
         metadata = {"displayName": job.name, "state": f"BATCH_STATE_{state}"}
         if state == "SUCCEEDED":
             metadata["output"] = {"responsesFile": f"files/{job.id}"}
-        return {"name": f"batches/{job.id}", "metadata": metadata}
+        error = {"error": {"code": 3, "message": self.why_failed}} if state == "FAILED" and self.why_failed else {}
+        return {"name": f"batches/{job.id}", "metadata": metadata} | error
 
     def _download(self, call):
         job_id = call.path.rpartition("/")[2].removesuffix(":download")

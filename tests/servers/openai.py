@@ -133,6 +133,8 @@ class OpenAIServer(Server):
         if job.fate == "over_quota":
             error = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached"}
             described |= {"status": "failed", "errors": {"object": "list", "data": [error]}}
+        elif described["status"] == "failed" and self.why_failed:
+            described["errors"] = {"object": "list", "data": [{"code": "invalid_request", "message": self.why_failed}]}
         return described
 
     def _download(self, call):

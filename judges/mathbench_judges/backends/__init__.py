@@ -5,9 +5,11 @@ import importlib
 from mathbench_common.errors import JudgeError
 from mathbench_judges.backends.base import Backend, LocalBackend
 from mathbench_judges.config import JudgeConfig
+from mathbench_judges.credentials import require_whole
 
 _BUILT_IN = {
-    "gemini": "mathbench_judges.backends.gemini:GeminiBackend",
+    "gemini": "mathbench_judges.backends.gemini_batch:GeminiBackend",
+    "vertex": "mathbench_judges.backends.vertex:VertexBackend",
     "openai": "mathbench_judges.backends.openai:OpenAIBackend",
     "hf": "mathbench_judges.backends.hf:TransformersBackend",
     "vllm": "mathbench_judges.backends.vllm:VllmBackend",
@@ -16,6 +18,7 @@ _BUILT_IN = {
 
 def remote_backend(judge: JudgeConfig) -> Backend:
     """Build the back end of a judge that is not local. This finds its key, and touches no network."""
+    require_whole(judge)
     backend_class = _find_class(judge)
     if not (isinstance(backend_class, type) and issubclass(backend_class, Backend)):
         raise JudgeError(f"{judge.provider} is not a subclass of mathbench_judges.Backend")

@@ -1,14 +1,21 @@
 """The interfaces between the executor and a model."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, ClassVar
 
-from mathbench_common.errors import CallError
+from mathbench_common.errors import CallError, Failure
 from mathbench_common.replies import Reply
-from mathbench_judges.config import JudgeConfig
+from mathbench_judges.config import OMIT, JudgeConfig
 from mathbench_judges.messages import Request
+
+_NOT_TAKEN = re.compile(
+    r"nsupported|(not|n't) (be )?(support|permit|allow|accept|enabled)|\bonly\b|deprecated|forbidden"
+    r"|unknown|unrecogni[sz]ed|unexpected",
+    re.I,
+)
 
 
 class Backend(ABC):
@@ -16,6 +23,10 @@ class Backend(ABC):
 
     The executor supplies concurrency, timeouts, retries and storage. The constructor should touch no network.
     """
+
+    negotiable: ClassVar[tuple[str, ...]] = ()
+    """The fields that this back end can do without, once they are in `refused`."""
+    refused: frozenset[str] = frozenset()
 
     def __init__(self, config: JudgeConfig) -> None:
         self.config = config
@@ -31,6 +42,26 @@ class Backend(ABC):
     async def close(self) -> None:  # noqa: B027
         """Release connections."""
 
+    def adapt(self, error: CallError) -> str | None:
+        """The negotiable field that the server has refused with this error, if any. Later requests avoid it."""
+        if error.status not in (400, 422) or error.failure is Failure.TOO_LONG or not _NOT_TAKEN.search(str(error)):
+            return None
+        named = [name for name in self.negotiable if re.search(rf"\b{name}\b", str(error), re.I)]
+        self.refused |= set(named)
+        return ", ".join(named) or None
+
+    def sampling(self, request: Request) -> dict[str, float]:
+        """The temperature and seed to send."""
+        temperature = None if self.config.temperature == OMIT else request.temperature
+        wanted = {"temperature": temperature, "seed": request.seed}
+        return {name: value for name, value in wanted.items() if value is not None and name not in self.refused}
+
+    @property
+    def left_out(self) -> list[str]:
+        """The settings that the judge's replies are no longer given under."""
+        asked = {"seed": self.config.seed is not None, "temperature": self.config.temperature != OMIT}
+        return [name for name, wanted in asked.items() if wanted and name in self.refused]
+
 
 @dataclass(frozen=True)
 class JobStatus:
@@ -40,6 +71,8 @@ class JobStatus:
     ended: bool
     files: tuple[str, ...] = ()
     over_quota: bool = False  # it was refused for its size, and a smaller one may pass
+    failed: bool = False  # as a whole, and not by running out of time or being cancelled
+    error: CallError | None = None  # why it failed, if the provider says
 
 
 class BatchBackend(Backend):

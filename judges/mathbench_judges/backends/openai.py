@@ -1,6 +1,7 @@
 """OpenAI, and any server that speaks its chat protocol, through the openai SDK."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -21,10 +22,13 @@ from mathbench_judges.messages import Prompt, Request
 _HOSTED = "https://api.openai.com/v1"
 # A prompt refused by policy would be refused on every retry, so it is an invalid reply and not a missing one.
 _POLICY_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+_NEWER_LIMIT = "max_completion_tokens"
+_PASSING_CODES = re.compile(r"expired|cancel|timeout|server|internal|rate_limit|overloaded|unavailable")
 _JOB_TAG = "mathbench_job"
 
 
 class OpenAIBackend(BatchBackend):
+    negotiable = ("temperature", "seed", "max_tokens")
     max_job_requests = 50_000
     max_job_bytes = 190_000_000
 
@@ -117,8 +121,10 @@ class OpenAIBackend(BatchBackend):
         if as_dict(error).get("code") in _POLICY_CODES:
             return key, Reply(None, Finish.BLOCKED)
         status = token_count(response.get("status_code")) or 200
-        if error or status != 200:
-            return key, status_error(400 if status == 200 else status, error or body)
+        if status != 200:
+            return key, status_error(status, error or body)
+        if line.get("error"):
+            return key, _job_error(as_dict(error).get("code"), error)
         try:
             return key, decode_completion(body)
         except CallError as failure:
@@ -157,6 +163,8 @@ class OpenAIBackend(BatchBackend):
             ended=job.status in ("completed", "failed", "expired", "cancelled"),
             files=tuple(file for file in (job.output_file_id, job.error_file_id) if file),
             over_quota=any(error.code == "token_limit_exceeded" for error in errors),
+            failed=job.status == "failed",
+            error=_job_error(errors[0].code, errors[0].model_dump()) if errors else None,
         )
 
     async def download(self, file_id: str, into: IO[bytes]) -> None:
@@ -166,17 +174,30 @@ class OpenAIBackend(BatchBackend):
                     into.write(chunk)
 
     def _body(self, request: Request) -> dict[str, Any]:
-        settings = {
+        settings: dict[str, Any] = {
             "model": self.config.model,
             "messages": [{"role": "user", "content": _content(request.prompt)}],
-            "temperature": request.temperature,
-            "seed": request.seed,
-            "max_completion_tokens": self.config.max_tokens,
+            **self.sampling(request),
+            self._limit_name(): self.config.max_tokens,
             "top_p": self.config.top_p,
             "top_k": self.config.top_k,
             "reasoning_effort": self.config.reasoning_effort,
         }
+        if self._is_at("mistral.ai"):
+            settings["random_seed"] = settings.pop("seed", None)
         return {name: value for name, value in settings.items() if value is not None} | (self.config.extra_body or {})
+
+    def _limit_name(self) -> str:
+        """DeepSeek ignores the newer name in silence, while servers that want it say so. Both at once are refused."""
+        newer = "max_tokens" in self.refused or _NEWER_LIMIT in (self.config.extra_body or ())
+        return _NEWER_LIMIT if newer or self._is_at("openai.com", "azure.com") else "max_tokens"
+
+    def adapt(self, error: CallError) -> str | None:
+        # A limit that is merely too high must not be renamed into one that the server ignores.
+        return None if "max_tokens" in str(error) and _NEWER_LIMIT not in str(error) else super().adapt(error)
+
+    def _is_at(self, *domains: str) -> bool:
+        return f".{urlsplit(self._endpoint).hostname}".endswith(tuple(f".{domain}" for domain in domains))
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -196,6 +217,11 @@ def _content(prompt: Prompt) -> str | list[dict[str, Any]]:
         for image in prompt.images
     ]
     return [*figures, {"type": "text", "text": prompt.text}]
+
+
+def _job_error(code: object, error: object) -> CallError:
+    """An error of the Batch API itself, which comes with a code in words and no HTTP status."""
+    return status_error(500 if not code or _PASSING_CODES.search(str(code)) else 400, error)
 
 
 def _id_of(resource: object) -> str:

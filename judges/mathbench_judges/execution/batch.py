@@ -7,27 +7,29 @@ from collections import Counter, deque
 from typing import IO
 
 from mathbench_common.errors import CallError, Failure
-from mathbench_judges.backends.base import BatchBackend
+from mathbench_judges.backends.base import BatchBackend, JobStatus
 from mathbench_judges.credentials import describe
 from mathbench_judges.docket import Slot
 from mathbench_judges.execution.batch_service import BatchService
 from mathbench_judges.execution.budget import Admission
-from mathbench_judges.execution.jobs import Job
-from mathbench_judges.execution.ledger import Ledger
+from mathbench_judges.execution.context import JudgingContext
+from mathbench_judges.jobs import BatchJob
 
 _MOST_JOBS_AT_ONCE = 100
 _FIRST_PAUSE = 0.5
 
 
 class BatchLane:
-    def __init__(self, backend: BatchBackend, ledger: Ledger) -> None:
+    def __init__(self, backend: BatchBackend, context: JudgingContext) -> None:
         self._backend = backend
         self._judge = backend.config
-        self._ledger = ledger
-        self._service = BatchService(backend, ledger)
-        self._running: dict[Job, list[Slot]] = {}
+        self._context = context
+        self._service = BatchService(backend, context)
+        self._running: dict[BatchJob, list[Slot]] = {}
         self._queue: deque[Slot] = deque()
         self._failures: Counter[Slot] = Counter()
+        self._parts_sent: dict[Slot, int] = {}  # how much of a long reply was stored when its request went out
+        self._avoided: set[tuple[Slot, str]] = set()
         self._job_size = min(self._judge.batch_size or backend.max_job_requests, backend.max_job_requests)
         self._jobs_at_once = _MOST_JOBS_AT_ONCE
         self._next_pause = _FIRST_PAUSE
@@ -49,32 +51,33 @@ class BatchLane:
         await self._adopt(chains)
         while self._running:
             await self._pause()
-            await self._poll()
+            await self._poll(earlier=True)
 
     async def _pause(self) -> None:
         """Look often at first, since a small or faulty job ends quickly, and then every `poll_interval`."""
-        await self._ledger.nap(min(self._next_pause, self._judge.poll_interval))
+        await self._context.stop.nap(min(self._next_pause, self._judge.poll_interval))
         self._next_pause = min(self._next_pause * 1.5, self._judge.poll_interval)
 
     async def _adopt(self, chains: list[list[Slot]]) -> None:
         ours = {slot.key: slot for chain in chains for slot in chain}
         for logged in self._service.log.open_jobs():
-            slots = [ours[key] for key in logged.keys if key in ours and self._ledger.wanted(ours[key])]
+            slots = [ours[key] for key in logged.keys if key in ours and self._context.wanted(ours[key])]
             if not slots:
                 continue
             if job := logged if logged.id else await self._service.confirm(logged):
-                self._ledger.say(f"Judge {self._judge.label}: waiting for batch job {job.id}, submitted earlier")
+                self._context.progress.say(
+                    f"Judge {self._judge.label}: waiting for batch job {job.id}, submitted earlier"
+                )
                 self._running[job] = slots
                 for slot in slots:
-                    self._ledger.budget.commit(slot)
-        # What failed before this run began is simply missing, and goes out with the rest.
-        await self._poll()
-        self._failures.clear()
+                    self._context.budget.commit(slot)
+                    self._parts_sent[slot] = self._context.store.parts(slot.key)
+        await self._poll(earlier=True)
 
     async def _submit(self) -> None:
         while self._queue and len(self._running) < self._jobs_at_once:
-            await self._ledger.nap(0)
-            with tempfile.TemporaryFile(dir=self._ledger.store.folder) as file:
+            await self._context.stop.nap(0)
+            with tempfile.TemporaryFile(dir=self._context.store.folder) as file:
                 slots = await self._pack(file)
                 if not slots:
                     return
@@ -88,27 +91,30 @@ class BatchLane:
                     continue
             self._running[job] = slots
             self._next_pause = _FIRST_PAUSE
-            self._ledger.say(f"Judge {self._judge.label}: submitted batch job {job.id} with {len(slots)} requests")
+            self._context.progress.say(
+                f"Judge {self._judge.label}: submitted batch job {job.id} with {len(slots)} requests"
+            )
 
     async def _pack(self, file: IO[bytes]) -> list[Slot]:
         """Move slots from the queue into an input file, as many as the limits and the budget allow."""
         slots: list[Slot] = []
         while self._queue and len(slots) < self._job_size:
             slot = self._queue[0]
-            if not self._ledger.wanted(slot):
+            if not self._context.wanted(slot):
                 self._queue.popleft()
                 continue
-            admission = self._ledger.budget.admit(slot, batch=True)
+            admission = self._context.budget.admit(slot, batch=True)
             if admission is Admission.WAIT:
                 break
             if admission is Admission.DENIED:
-                self._ledger.over_budget(self._queue.popleft())
+                self._context.shortfall.over_budget(self._queue.popleft())
                 continue
-            line = json.dumps(self._backend.batch_line(self._ledger.docket.request(slot))).encode() + b"\n"
+            line = json.dumps(self._backend.batch_line(self._context.docket.request(slot))).encode() + b"\n"
             if slots and file.tell() + len(line) > self._backend.max_job_bytes:
                 self._release([slot])
                 break
             file.write(line)
+            self._parts_sent[slot] = self._context.store.parts(slot.key)
             slots.append(self._queue.popleft())
             await asyncio.sleep(0)
         return slots
@@ -121,8 +127,11 @@ class BatchLane:
         self._job_size = min(self._job_size, (len(refused) + 1) // 2)
         return len(refused) > 1
 
-    async def _poll(self) -> list[Slot]:
-        """Collect the jobs that have ended, and return their slots that deserve another try."""
+    async def _poll(self, *, earlier: bool = False) -> list[Slot]:
+        """Collect the jobs that have ended, and return their slots that deserve another try.
+
+        What failed in an `earlier` run is simply missing, and goes out with the rest: its cause may have been mended.
+        """
         again = []
         for job in list(self._running):
             status, errors = await self._service.poll(job)
@@ -130,21 +139,32 @@ class BatchLane:
                 continue
             slots = self._running.pop(job)
             self._release(slots)
-            unanswered = [slot for slot in slots if self._ledger.wanted(slot)]
+            unanswered = [slot for slot in slots if self._context.wanted(slot)]
             if unanswered:
                 left = f"left {len(unanswered)} requests unanswered ({describe(status.state, self._judge)})"
-                self._ledger.say(f"Judge {self._judge.label}: batch job {job.id} {left}")
+                self._context.progress.say(f"Judge {self._judge.label}: batch job {job.id} {left}")
             if unanswered and status.over_quota and self._make_room(unanswered):
                 again += unanswered
-                continue
-            for slot in unanswered:
-                no_result = CallError(f"batch job {job.id} ended with no result for it ({status.state})")
-                self._ledger.fail(slot, errors.get(slot.key, no_result))
-                self._failures[slot] += 1
-                if self._failures[slot] <= self._judge.retries:
-                    again.append(slot)
+            elif not earlier:
+                no_result = status.error or CallError(
+                    f"batch job {job.id} ended with no result for it ({status.state})"
+                )
+                again += [slot for slot in unanswered if self._retries(slot, errors.get(slot.key, no_result), status)]
         return again
+
+    def _retries(self, slot: Slot, error: CallError, status: JobStatus) -> bool:
+        """Take note of why a job left a slot without its reply, and say whether to send it again."""
+        if self._context.store.parts(slot.key) > self._parts_sent[slot]:
+            return True
+        if (field := self._backend.adapt(error)) and (slot, field) not in self._avoided:
+            self._avoided.add((slot, field))
+            return True
+        self._context.lose(slot, error)
+        self._failures[slot] += 1
+        # A job that fails as a whole and does not say why is more likely faulty than unlucky.
+        retries = min(self._judge.retries, 1) if status.failed and not status.error else self._judge.retries
+        return error.failure.retryable and self._failures[slot] <= retries
 
     def _release(self, slots: list[Slot]) -> None:
         for slot in slots:
-            self._ledger.budget.release(slot)
+            self._context.budget.release(slot)

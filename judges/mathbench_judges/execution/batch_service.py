@@ -13,8 +13,8 @@ from mathbench_common.errors import CallError, Failure, JudgeError
 from mathbench_common.retry import attempt, delay, retrying
 from mathbench_judges.backends.base import BatchBackend, JobStatus
 from mathbench_judges.credentials import describe
-from mathbench_judges.execution.jobs import Job, JobLog
-from mathbench_judges.execution.ledger import Ledger
+from mathbench_judges.execution.context import JudgingContext
+from mathbench_judges.jobs import BatchJob, JobLog
 
 T = TypeVar("T")
 
@@ -26,13 +26,13 @@ _DOWNLOADS_OF_A_DOUBTFUL_FILE = 3
 
 
 class BatchService:
-    def __init__(self, backend: BatchBackend, ledger: Ledger) -> None:
-        self.log = JobLog(ledger.store.folder)
+    def __init__(self, backend: BatchBackend, context: JudgingContext) -> None:
+        self.log = JobLog(context.store.folder)
         self._backend = backend
         self._judge = backend.config
-        self._ledger = ledger
+        self._context = context
 
-    async def submit(self, file: IO[bytes], keys: list[str]) -> Job:
+    async def submit(self, file: IO[bytes], keys: list[str]) -> BatchJob:
         """Start exactly one job for a file of requests, or raise."""
         name = f"mathbench-{uuid.uuid4().hex}"
 
@@ -40,7 +40,8 @@ class BatchService:
             file.seek(0)
             return await self._backend.upload(file, name)
 
-        job = Job(name, tuple(keys), await self._repeatable(upload, transferring=len(keys)))
+        file_id = await self._repeatable(upload, transferring=len(keys))
+        job = BatchJob(name, tuple(keys), file_id, left_out=tuple(self._backend.left_out))
         failures = 0
         while True:
             self.log.save(job)
@@ -59,20 +60,20 @@ class BatchService:
                     patience = min(patience, _PATIENCE_WITH_A_FULL_QUEUE)  # the caller can try a smaller job
                 if not error.failure.retryable or failures > patience:
                     raise
-                await self._ledger.nap(delay(error, failures))
+                await self._context.stop.nap(delay(error, failures))
 
-    async def confirm(self, job: Job) -> Job | None:
+    async def confirm(self, job: BatchJob) -> BatchJob | None:
         """Find out whether a job with no id exists. If it does not, it is struck from the log."""
         # A request cut off on our side may still be at work on theirs, so one look is not enough.
         grace = min(max(self._judge.poll_interval, SHORTEST_GRACE), _LONGEST_GRACE)
         for wait in (0, grace / 3, grace * 2 / 3):
-            await self._ledger.nap(wait)
+            await self._context.stop.nap(wait)
             if job_id := await self._repeatable(lambda: self._backend.find_job(job.file_id, job.name)):
                 return self.log.save(replace(job, id=job_id))
         self.log.forget(job)
         return None
 
-    async def poll(self, job: Job) -> tuple[JobStatus, dict[str, CallError]]:
+    async def poll(self, job: BatchJob) -> tuple[JobStatus, dict[str, CallError]]:
         """Look at a job. If it has ended, store its replies and return the errors of its failed items."""
         errors: dict[str, CallError] = {}
         try:
@@ -84,18 +85,18 @@ class BatchService:
                 raise
             status = JobStatus("no longer known to the provider", ended=True)
         if status.ended:
-            await asyncio.to_thread(self._ledger.store.sync)  # the replies must outlast the note that we have them
+            await asyncio.to_thread(self._context.store.sync)  # the replies must outlast the note that we have them
             self.log.save(replace(job, outcome=describe(status.state, self._judge)))
         return status, errors
 
-    async def _status(self, job: Job) -> JobStatus:
+    async def _status(self, job: BatchJob) -> JobStatus:
         assert job.id is not None
         return await self._backend.job_status(job.id)
 
-    async def _collect(self, job: Job, file_id: str) -> dict[str, CallError]:
+    async def _collect(self, job: BatchJob, file_id: str) -> dict[str, CallError]:
         """Store the replies in a result file. One that looks wrong is fetched again: unlike a job, that is free."""
         for tries_left in reversed(range(_DOWNLOADS_OF_A_DOUBTFUL_FILE)):
-            with tempfile.TemporaryFile(dir=self._ledger.store.folder) as file:
+            with tempfile.TemporaryFile(dir=self._context.store.folder) as file:
                 await self._repeatable(partial(self._download, file_id, file), transferring=len(job.keys))
                 errors, readable, unreadable = await self._read(job, file)
             if readable and not unreadable:
@@ -113,7 +114,7 @@ class BatchService:
         await self._backend.download(file_id, file)
         file.seek(0)
 
-    async def _read(self, job: Job, file: IO[bytes]) -> tuple[dict[str, CallError], int, int]:
+    async def _read(self, job: BatchJob, file: IO[bytes]) -> tuple[dict[str, CallError], int, int]:
         """The errors of failed items, and the numbers of lines that could and could not be read."""
         errors = {}
         readable = unreadable = 0
@@ -131,7 +132,7 @@ class BatchService:
             if isinstance(outcome, CallError):
                 errors[key] = outcome
             else:
-                self._ledger.record(key, self._judge, outcome, batch=True)
+                self._context.recorder.record(key, self._judge, outcome, job=job.name, left_out=job.left_out)
             await asyncio.sleep(0)  # other judges' replies must not wait for a long file
         return errors, readable, unreadable
 
@@ -146,4 +147,6 @@ class BatchService:
                 raise
 
         timeout = self._judge.timeout + transferring * _TRANSFER_SECONDS_PER_REQUEST
-        return await retrying(doubting_not_found, retries=self._judge.retries, timeout=timeout, sleep=self._ledger.nap)
+        return await retrying(
+            doubting_not_found, retries=self._judge.retries, timeout=timeout, sleep=self._context.stop.nap
+        )

@@ -9,39 +9,39 @@ from mathbench_judges.backends.base import LocalBackend
 from mathbench_judges.config import JudgeConfig
 from mathbench_judges.docket import Slot
 from mathbench_judges.execution.budget import Admission
-from mathbench_judges.execution.ledger import Ledger
+from mathbench_judges.execution.context import JudgingContext
 
 
-def run_local(judge: JudgeConfig, chains: list[list[Slot]], ledger: Ledger) -> None:
+def run_local(judge: JudgeConfig, chains: list[list[Slot]], context: JudgingContext) -> None:
     backend = local_backend(judge)
-    ledger.say(f"Loading judge {judge.label}")
+    context.progress.say(f"Loading judge {judge.label}")
     try:
         backend.load()
         for round_ in zip_longest(*chains):
             # Similar lengths waste the least padding, and if memory is going to run out it does so at once.
             slots = sorted(filter(None, round_), key=lambda slot: -slot.input_tokens)
-            for batch in _batches(slots, judge.batch_size or backend.default_batch_size, ledger):
-                _generate(backend, batch, ledger)
+            for batch in _batches(slots, judge.batch_size or backend.default_batch_size, context):
+                _generate(backend, batch, context)
     finally:
         backend.unload()
 
 
-def _batches(slots: list[Slot], size: int, ledger: Ledger) -> Iterator[list[Slot]]:
+def _batches(slots: list[Slot], size: int, context: JudgingContext) -> Iterator[list[Slot]]:
     batch: list[Slot] = []
     for slot in slots:
-        if ledger.halted:
+        if context.stop.halted:
             return
-        if not ledger.wanted(slot):
+        if not context.wanted(slot):
             continue
-        admission = ledger.budget.admit(slot)
+        admission = context.budget.admit(slot)
         if admission is Admission.WAIT and batch:
             yield batch
             batch = []
-            admission = ledger.budget.admit(slot)
+            admission = context.budget.admit(slot)
         if admission is Admission.GRANTED:
             batch.append(slot)
         else:
-            ledger.over_budget(slot)
+            context.shortfall.over_budget(slot)
         if len(batch) == size:
             yield batch
             batch = []
@@ -49,13 +49,13 @@ def _batches(slots: list[Slot], size: int, ledger: Ledger) -> Iterator[list[Slot
         yield batch
 
 
-def _generate(backend: LocalBackend, batch: list[Slot], ledger: Ledger) -> None:
+def _generate(backend: LocalBackend, batch: list[Slot], context: JudgingContext) -> None:
     try:
-        for key, outcome in backend.generate([ledger.docket.request(slot) for slot in batch]):
+        for key, outcome in backend.generate([context.docket.request(slot) for slot in batch]):
             if isinstance(outcome, CallError):
-                ledger.fail(ledger.docket.slots[key], outcome)
+                context.shortfall.fail(context.docket.slots[key], outcome)
             else:
-                ledger.record(key, backend.config, outcome)
+                context.recorder.record(key, backend.config, outcome)
     finally:
         for slot in batch:
-            ledger.budget.release(slot)
+            context.budget.release(slot)

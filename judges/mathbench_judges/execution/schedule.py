@@ -10,7 +10,8 @@ from mathbench_judges.backends.base import BatchBackend
 from mathbench_judges.config import JudgeConfig
 from mathbench_judges.docket import Docket, Slot
 from mathbench_judges.execution.batch import BatchLane
-from mathbench_judges.execution.ledger import Halted, Ledger
+from mathbench_judges.execution.context import JudgingContext
+from mathbench_judges.execution.halting import Halted
 from mathbench_judges.execution.local import run_local
 from mathbench_judges.execution.loop import run_in_thread
 from mathbench_judges.execution.realtime import RealtimeLane
@@ -19,12 +20,12 @@ from mathbench_judges.execution.realtime import RealtimeLane
 Phase = dict[JudgeConfig, list[list[Slot]]]
 
 
-def execute(ledger: Ledger) -> None:
+def execute(context: JudgingContext) -> None:
     """Try to fill every missing slot. Remote judges work at once, while local ones take turns on this thread."""
-    for planned in _phases(ledger.docket):
-        phase = {judge: chains for judge, chains in planned.items() if _any_wanted(chains, ledger)}
-        if not ledger.halted:
-            run_in_thread(_run_remote_judges(phase, ledger), meanwhile=partial(_run_local_judges, phase, ledger))
+    for planned in _phases(context.docket):
+        phase = {judge: chains for judge, chains in planned.items() if _any_wanted(chains, context)}
+        if not context.stop.halted:
+            run_in_thread(_run_remote_judges(phase, context), meanwhile=partial(_run_local_judges, phase, context))
 
 
 def _phases(docket: Docket) -> list[Phase]:
@@ -34,7 +35,7 @@ def _phases(docket: Docket) -> list[Phase]:
     for index in sorted(range(len(docket.cases)), key=lambda index: docket.cases[index].panel.early_stop):
         panel = docket.cases[index].panel
         for position, (judge, seat) in enumerate(zip(panel.judges, docket.seats[index], strict=True)):
-            slots = [slot for slot in seat if slot in unplaced]
+            slots = [slot for slot in seat.slots if slot in unplaced]
             unplaced.difference_update(slots)
             if slots and panel.early_stop:
                 phases[position][judge].append(slots)
@@ -43,35 +44,37 @@ def _phases(docket: Docket) -> list[Phase]:
     return [phases[position] for position in sorted(phases)]
 
 
-def _any_wanted(chains: list[list[Slot]], ledger: Ledger) -> bool:
-    return any(ledger.wanted(slot) for chain in chains for slot in chain)
+def _any_wanted(chains: list[list[Slot]], context: JudgingContext) -> bool:
+    return any(context.wanted(slot) for chain in chains for slot in chain)
 
 
-def _run_local_judges(phase: Phase, ledger: Ledger) -> None:
+def _run_local_judges(phase: Phase, context: JudgingContext) -> None:
     for judge, chains in phase.items():
-        if judge.is_local and not ledger.halted and _any_wanted(chains, ledger):
+        if judge.is_local and not context.stop.halted and _any_wanted(chains, context):
             try:
-                run_local(judge, chains, ledger)
+                run_local(judge, chains, context)
             except Exception as error:  # noqa: BLE001 - reported as the reason why judgments are missing
-                ledger.halt(judge, error)
+                context.stop.halt(judge, error)
 
 
-async def _run_remote_judges(phase: Phase, ledger: Ledger) -> None:
-    await asyncio.gather(*(_run_remote(judge, chains, ledger) for judge, chains in phase.items() if not judge.is_local))
+async def _run_remote_judges(phase: Phase, context: JudgingContext) -> None:
+    await asyncio.gather(
+        *(_run_remote(judge, chains, context) for judge, chains in phase.items() if not judge.is_local)
+    )
 
 
-async def _run_remote(judge: JudgeConfig, chains: list[list[Slot]], ledger: Ledger) -> None:
+async def _run_remote(judge: JudgeConfig, chains: list[list[Slot]], context: JudgingContext) -> None:
     try:
         backend = remote_backend(judge)
         try:
             with suppress(Halted):
                 if isinstance(backend, BatchBackend):
                     # Also in realtime mode: jobs that an earlier run left behind are paid for.
-                    batches = BatchLane(backend, ledger)
+                    batches = BatchLane(backend, context)
                     await (batches.run(chains) if judge.mode == "batch" else batches.finish_open_jobs(chains))
                 if judge.mode == "realtime":
-                    await RealtimeLane(backend, ledger).run(chains)
+                    await RealtimeLane(backend, context).run(chains)
         finally:
             await backend.close()
     except Exception as error:  # noqa: BLE001 - one judge's fault must not cancel another's paid calls
-        ledger.halt(judge, error)
+        context.stop.halt(judge, error)
