@@ -25,6 +25,9 @@ LABELS = tuple(LABEL_POINTS)
 
 
 class GradingBench(Suite):
+    version = 2
+    title = "IMO-GradingBench"
+    main_tag = "label"
     headline = ("acc", "mae_percent")
     metrics: ClassVar[dict[str, Metric]] = {
         "mae_percent": Metric(higher_is_better=False),

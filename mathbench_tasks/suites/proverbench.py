@@ -1,7 +1,7 @@
 """AdvancedMathBench's ProverBench: a proof counts only if every judgment accepts it (arXiv 2607.11849)."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
 
@@ -16,14 +16,27 @@ from mathbench_tasks.suites.common.proofs import AWAITING_JUDGES
 from mathbench_tasks.suites.common.suite import Judging, Reading, as_hook
 from mathbench_tasks.suites.common.verdicts import NO_ERROR, parse_verification
 
-_OPENING = re.compile(r"<step(?:[_-]?\d+|\s[^<>]{0,40})?>", re.IGNORECASE)
-_CLOSING = re.compile(r"<[/\\]\s?step[\s_-]?\d*>?|\\end\s?\{?step\}?>?", re.IGNORECASE)
+_OPENING = re.compile(r"<step\b[^>]*>", re.IGNORECASE)
+_CLOSING = re.compile(r"</step\s*>|\\end\s*+\{?\s*+step\s*+\}?\s*+>", re.IGNORECASE)
 
 
 def split_steps(proof: str) -> list[str]:
-    """A step runs from one opening tag to the next, so a missing or mangled closing tag does no harm."""
-    steps = (_CLOSING.sub("", part).strip() for part in _OPENING.split(proof)[1:])
-    return [step for step in steps if step]
+    """A proof's steps by the authors' rule: each runs from one opening tag to the next, closed or not."""
+    # No tag opens after the last ">", and looking for one there would take quadratic time.
+    tagged, bracket, rest = proof.rpartition(">")
+    parts = _OPENING.split(tagged + bracket)
+    parts[-1] += rest
+    return [step for step in map(_without_closing_tags, parts[1:]) if step]
+
+
+def _without_closing_tags(step: str) -> str:
+    """Only the tags at the very end go. Words after a closing tag belong to the step."""
+    end = len(step)
+    for tag in reversed(list(_CLOSING.finditer(step))):
+        if step[tag.end() : end].strip():
+            break
+        end = tag.start()
+    return step[:end].strip()
 
 
 def _accepts(steps: int, reply: str) -> float | None:
@@ -36,6 +49,9 @@ def _aggregated(grade: Grade, how: Aggregate) -> float:
 
 
 class ProverBench(AdvancedMathSuite):
+    version = 2
+    title = "AdvancedMathBench ProverBench"
+    main_tag = "domain"
     headline = ("pessimistic",)
     default_samples = 4
     default_judgments = 8
@@ -45,6 +61,7 @@ class ProverBench(AdvancedMathSuite):
     solver_role = roles.PROVER
     judge_role = roles.VERIFIER
     judging = Judging.REQUIRED
+    split: Callable[[str], list[str]] = staticmethod(split_steps)
 
     def problem(self, row: Row) -> Problem:
         statement = row.text("problem")
@@ -53,14 +70,14 @@ class ProverBench(AdvancedMathSuite):
 
     def read(self, replies: Iterable[tuple[Problem, str]]) -> Iterator[Reading]:
         for _, text in replies:
-            if steps := len(split_steps(text)):
+            if steps := len(self.split(text)):
                 yield Reading(AWAITING_JUDGES, partial(_accepts, steps))
             else:
                 yield Reading(self.blank(Status.NO_ANSWER, "the proof has no <step> blocks"))
 
     def judge_prompt(self, problem: Problem, text: str) -> Prompt:
         template = self.template(roles.VERIFIER)
-        return Prompt(template.fill(**self.about_proof(template, problem.statement, problem.gold, split_steps(text))))
+        return Prompt(template.fill(**self.about_proof(template, problem.statement, problem.gold, self.split(text))))
 
     def name_verdict(self, value: float) -> str:
         return {1.0: "accepted", 0.0: "rejected"}.get(value, "split")

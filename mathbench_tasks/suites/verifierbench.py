@@ -22,6 +22,9 @@ _CLEAN = str(NO_ERROR)
 class VerifierBench(AdvancedMathSuite):
     """A problem's gold is the earliest faulty step, and the positive class is a correct proof."""
 
+    version = 2
+    title = "AdvancedMathBench VerifierBench"
+    main_tag = "domain"
     headline = ("rough_bal_f1", "meta_ver_bal_f1")
     metrics: ClassVar[dict[str, Metric]] = {
         "rough_bal_f1": Metric(balanced_f1),

@@ -74,12 +74,25 @@ def test_the_domain_filter_and_the_reference_switch(judge_server):
     [
         "<step>a < b</step>\n<step>c</step>",
         "Plan first. <step>a < b<step>c",
-        r"<STEP 1>a < b\end{step}><step2>c</step2>",
-        '<step n="1">a < b</step <step></step><step>c</step>',
+        r"<STEP 1>a < b\end{step}><step:2>c</step ></step>",
+        f'<step title="{"long " * 20}">a < b</step><step></step><step\nn=2>c \\endstep>',
     ],
 )
 def test_a_step_runs_from_one_opening_tag_to_the_next(proof):
     assert split_steps(proof) == ["a < b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("proof", "steps"),
+    [
+        ("<step>a</step> Hence b. <step>c", ["a</step> Hence b.", "c"]),
+        ("<step1>a</step1><steps>b</steps>", []),
+        ("<step>a" + "<step " * 50_000, ["a" + "<step " * 49_999 + "<step"]),
+    ],
+    ids=["words after a closing tag", "a number that runs into the name", "tags that never end"],
+)
+def test_steps_follow_the_authors_rule_at_its_edges(proof, steps):
+    assert split_steps(proof) == steps
 
 
 def verify(rows, reply, **options):

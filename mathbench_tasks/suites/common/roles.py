@@ -11,6 +11,8 @@ class Role:
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     published: GitHubFile | None = None
+    former_revision: str | None = None
+    """An earlier pin of the same wording, which the cache of a machine without internet may hold."""
 
 
 def _nemo_skills(revision: str, file: str) -> GitHubFile:
@@ -32,7 +34,8 @@ ANSWER_JUDGE = Role(
     "answer_judge",
     ("predicted_answer", "expected_answer"),
     ("problem",),
-    _nemo_skills("b5fe5e0a8766158f64c9729cba53488b1fe3ca20", "imo_answerbench.yaml"),
+    _nemo_skills("a9a7f786b5ce8681448f139a6651f60d73be7203", "imo_answerbench.yaml"),
+    former_revision="b5fe5e0a8766158f64c9729cba53488b1fe3ca20",
 )
 PROOF_SOLVER = Role("proof_solver", ("problem",))
 PROOF_JUDGE = Role(

@@ -26,8 +26,8 @@ class Verification:
 
 
 def _without_reasoning(reply: str) -> str:
-    text = (final_text(reply) or "").rpartition("</thinking>")[2]
-    return "" if "<thinking>" in text else text
+    """Without the model's own reasoning, and then without the analysis that some prompts ask for."""
+    return final_text(final_text(reply) or "", markers=("<thinking>", "</thinking>")) or ""
 
 
 def _blocks(tag: str, text: str) -> list[str]:
