@@ -81,7 +81,7 @@ class Template:
         name = f"(?:{'|'.join(map(_spaced, self.tag_names))})(?![a-z])"
         # `x < level` may be an inequality, so a spaced opening tag has to end soon. Any other may be of any length.
         spaced = rf"{_GAP}{name}(?:\s*+[^<>\s]){{0,40}}\s*+>"
-        return re.compile(rf"<(?=(?:{_GAP}/{_GAP})?{name}[^<>]*+>|{spaced}|{_CHAT_TOKEN})", re.I)
+        return re.compile(rf"<(?={_GAP}/{_GAP}{name}|{name}[^<>]*+[<>]|{spaced}|{_CHAT_TOKEN})", re.I)
 
     @cached_property
     def _heading(self) -> re.Pattern[str]:
