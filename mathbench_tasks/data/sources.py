@@ -3,14 +3,16 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from shutil import copyfileobj
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from platformdirs import user_cache_path
 
 from mathbench_common.files import file_sha256, locked, replacing
+from mathbench_tasks.data.splits import find_builder, load_split
 from mathbench_tasks.errors import DataError
 
 DATA_DIR = "MATHBENCH_DATA_DIR"
@@ -77,8 +79,9 @@ class Source(ABC):
 
     def _advice(self, error: Exception) -> str:
         place = (data_dir() or Path(f"${DATA_DIR}")) / self.name
+        cause = str(error).rstrip(".") if isinstance(error, DataError) else type(error).__name__
         return (
-            f"Could not download {self.origin} ({type(error).__name__}). {self._access(error)}Without internet, put "
+            f"Could not download {self.origin} ({cause}). {self._access(error)}Without internet, put "
             f"that file at {place}, or fill a folder with `mathbench data --dir FOLDER` on another machine and set "
             f"{DATA_DIR} to it."
         )
@@ -161,18 +164,21 @@ class HubFile(_HubSource):
 class HubSplit(_HubSource):
     """One split of a Hub data set, kept as a Parquet file."""
 
-    config: str
-    split: str = "train"
+    config: str | None = None
+    split: str | None = "train"
+    arguments: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    """Further ones for `load_dataset`."""
 
     @property
     def origin(self) -> str:
-        return f"{self.repository} (Hugging Face; {self.config}, split {self.split}, revision {self.revision})"
+        parts = [self.config, self.split and f"split {self.split}", f"revision {self.revision}"]
+        return f"{self.repository} (Hugging Face; {', '.join(filter(None, parts))})"
 
     def download(self, into: BinaryIO) -> None:
-        from datasets import load_dataset
         from pyarrow.parquet import write_table
 
-        table = load_dataset(self.repository, self.config, split=self.split, revision=self.revision).data.table
+        arguments = {**self.arguments, "revision": self.revision}
+        table = load_split(find_builder(self.repository, self.config, arguments), self.split, arguments).data.table
         # Small row groups let one image be read without its neighbours.
         write_table(table, into, row_group_size=16)
 

@@ -15,30 +15,13 @@ from mathbench_tasks.suites.answerbench import AnswerBench
 from mathbench_tasks.suites.gpqa import GpqaDiamond
 from mathbench_tasks.suites.olympiadbench import OpenEnded
 from mathbench_tasks.suites.proverbench import ProverBench
+from tests.data.hub import FileServer
 from tests.servers import HttpError, Raw
-from tests.servers.base import Server
 from tests.suites.olympiad import COLOURS, hub_file, hub_row
 from tests.support.rows import prover_row
 
 CONTENT = b"Problem ID,Problem,Short Answer\n1,Count.,3\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
-
-
-class FileServer(Server):
-    """`reply` gets each request."""
-
-    def __enter__(self):
-        handler = self._http.RequestHandlerClass
-        self._http.RequestHandlerClass = type(
-            "Handler", (handler,), {"do_HEAD": handler.do_GET, "protocol_version": "HTTP/1.0"}
-        )
-        return super().__enter__()
-
-    def route(self, call):
-        return "download", self.reply
-
-    def refuse_key(self, call):
-        return None
 
 
 @pytest.fixture
@@ -52,20 +35,6 @@ def source(server):
     return GitHubFile(
         name="set/rows.csv", repository="o/r", revision="abc", path="rows.csv", host=server.root, sha256=SHA256
     )
-
-
-@pytest.fixture
-def hub(server, monkeypatch, tmp_path):
-    """Points the real huggingface_hub at the stand-in."""
-    from huggingface_hub import constants
-
-    monkeypatch.setattr(constants, "ENDPOINT", server.root)
-    monkeypatch.setattr(
-        constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.root + "/{repo_id}/resolve/{revision}/{filename}"
-    )
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    return server
 
 
 def test_a_file_is_downloaded_once_by_many_readers_and_after_a_server_error(server, source):
