@@ -28,8 +28,8 @@ def path() -> None:
 def data(tasks: tuple[str, ...], folder: Path | None, prompts: bool, form: str) -> None:
     """Download and verify data and published prompts.
 
-    Copy the folder to a machine without internet and set MATHBENCH_DATA_DIR to it. TASKS are task or group names;
-    the default is all of them.
+    Copy the folder to a machine without internet and set MATHBENCH_DATA_DIR to it. TASKS are task or group names,
+    or the paths of your own task YAMLs; the default is all of them.
     """
     from mathbench_tasks.cli.prefetch import prefetch
 

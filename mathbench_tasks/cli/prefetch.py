@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mathbench_tasks.config.catalog import catalog
+from mathbench_tasks.config.catalog import find_tasks
+from mathbench_tasks.config.task_yaml import suite_for
 from mathbench_tasks.data.sources import PackagedFile, Source, data_dir
 from mathbench_tasks.errors import DataError, OptionError, suggest
-from mathbench_tasks.options import Options
+from mathbench_tasks.paths import include_path
+from mathbench_tasks.suites.own import DeclaredSuite
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,18 @@ def prefetch(names: Sequence[str], folder: Path | None, *, prompts: bool) -> Ite
 
 
 def _sources(names: Sequence[str], prompts: bool) -> list[Source]:
-    known = catalog()
+    known = find_tasks([include_path()], names)
     for name in names:
         if not known.members(name):
-            raise OptionError(f'Unknown task "{name}". {suggest(name, [*known.tasks, *known.groups])}')
-    sources: list[Source] = []
-    for task in known.expand(names):
-        suite = known.suite(task, Options())
+            advice = f"{suggest(name, [*known.tasks, *known.groups])} For a task of your own, give its YAML's path."
+            raise OptionError(f'Unknown task "{name}". {advice}')
+    sources: list[Source | None] = []
+    for config in known.configs(names).values():
+        suite = suite_for(config, {})
+        if isinstance(suite, DeclaredSuite) and suite.data.on_hub and not suite.data.source:
+            raise OptionError(
+                f"{suite.task} is not pinned. Set `revision` under its dataset_kwargs to a whole commit id."
+            )
         roles = (suite.solver_role, suite.judge_role) if prompts else ()
-        sources += [suite.source, *(role.published for role in roles if role and role.published)]
-    return [source for source in dict.fromkeys(sources) if not isinstance(source, PackagedFile)]
+        sources += [getattr(suite, "source", None), *(role.published for role in roles if role)]
+    return [source for source in dict.fromkeys(sources) if source and not isinstance(source, PackagedFile)]

@@ -1,69 +1,153 @@
-"""Our tasks and groups, read from the same YAMLs as the harness reads, without its slow start."""
+"""Tasks and groups, found in the same YAMLs as the harness finds them, without its slow start."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
+from glob import glob
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from mathbench_tasks.config.task_files import base_file, own_keys, read_task_file, with_base
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.options import Options
 from mathbench_tasks.paths import include_path
-from mathbench_tasks.runs.stored_code import suite_class
-from mathbench_tasks.suites.common.suite import Suite
+
+_GROUP_KEYS = ("group", "group_alias", "task", "aggregate_metric_list", "metadata")
+_IGNORED_FOLDERS = {"__pycache__", ".ipynb_checkpoints"}
+
+Config = Mapping[str, Any]
 
 
-class _Loader(yaml.SafeLoader):
-    """Leaves each `!function` as its dotted name."""
-
-
-_Loader.add_constructor("!function", lambda _, node: node.value)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Catalog:
-    tasks: Mapping[str, Mapping[str, Any]]
-    groups: Mapping[str, list[str]]
+    tasks: dict[str, Config] = field(default_factory=dict)
+    """Ours alone."""
+    groups: dict[str, list[Any]] = field(default_factory=dict)
+    """Each one's members: names, or mappings that also set keys."""
+    _group_configs: dict[str, Config] = field(default_factory=dict)
+    lists: dict[str, list[str]] = field(default_factory=dict)
+    """What each tag stands for, and each YAML that is given by its path."""
+    files: dict[str, Path] = field(default_factory=dict)
+    """Of every task and group, ours or not."""
+    broken: dict[str, OptionError] = field(default_factory=dict)
+    """By task name, or else by path. The harness passes over such a file without a word."""
 
     def members(self, name: str) -> list[str]:
-        """Our tasks that a task name, group name or wildcard stands for."""
-        if name in self.groups:
-            return list(dict.fromkeys(task for member in self.groups[name] for task in self.members(member)))
-        groups = (task for group in self.groups if fnmatchcase(group, name) for task in self.members(group))
-        return list(dict.fromkeys([*(task for task in self.tasks if fnmatchcase(task, name)), *groups]))
+        """Our tasks that a task, a group, a tag, a wildcard or a YAML's path stands for."""
+        return list(dict.fromkeys(task for task, _ in self._leaves(name, {}, ()) if task in self.tasks))
 
     def expand(self, names: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(task for name in names for task in self.members(name)))
 
-    def suite(self, task: str, options: Options) -> Suite:
-        spec = self.tasks[task]
-        return suite_class(spec["suite"])(task, options, spec.get("dataset_name"))
+    def others(self, name: str) -> list[str]:
+        """What is left of it without our tasks."""
+        leaves = dict.fromkeys(task for task, _ in self._leaves(name, {}, ()))
+        return [task for task in leaves if task not in self.tasks] if self.members(name) else [name]
+
+    def configs(self, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """Each of our tasks' keys, read strictly, with those that a group sets for it."""
+        return {
+            task: with_base(read_task_file(self.files[task])) | overrides
+            for name in names
+            for task, overrides in self._leaves(name, {}, ())
+            if task in self.tasks
+        }
+
+    def _leaves(self, name: str, overrides: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        if name in above:
+            raise OptionError(f'The group "{name}" holds itself.')
+        if name in self.broken and name not in self.files:
+            raise self.broken[name]
+        if name in self.groups:
+            yield from self._group_leaves(self._group_configs[name], overrides, (*above, name))
+            return
+        matches = [known for known in (*self.tasks, *self.groups) if known != name and fnmatchcase(known, name)]
+        for member in (members := self.lists.get(name, matches)):
+            yield from self._leaves(member, overrides, (*above, name))
+        if not members:
+            yield name, overrides
+
+    def _group_leaves(self, group: Config, given: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        refuse_group_options(group)
+        overrides = {key: value for key, value in group.items() if key not in _GROUP_KEYS} | given
+        for member in _as_list(group.get("task")):
+            if not isinstance(member, dict):
+                yield from self._leaves(str(member), overrides, above)
+            elif "group" in member and member["group"] not in self.groups:
+                yield from self._group_leaves(member, overrides, above)
+            else:
+                own = {key: value for key, value in member.items() if key not in ("task", "group")}
+                yield from self._leaves(str(member.get("group") or member.get("task")), overrides | own, above)
+
+    def add_folder(self, folder: Path) -> None:
+        """As in the harness, a later folder outranks an earlier one, and within a folder the first file wins."""
+        for path in sorted(folder.rglob("*.yaml"), key=Path.as_posix, reverse=True):
+            if _IGNORED_FOLDERS.isdisjoint(path.parts):
+                try:
+                    self._add(path, read_task_file(path, strict=False))
+                except OptionError as error:
+                    self.broken[_name_in(path)] = error
+
+    def add_files(self, argument: str) -> None:
+        """An item of `tasks` that names YAMLs by path, by pattern or by their folder."""
+        if argument in self.files or not (argument.endswith(".yaml") or Path(argument).is_dir()):
+            return
+        paths = sorted(glob(argument if argument.endswith(".yaml") else f"{argument}/*.yaml"))  # noqa: PTH207
+        names = {path: self._add(Path(path), read_task_file(Path(path), strict=False)) for path in paths}
+        if any(name in self.tasks or name in self.groups for name in names.values()):
+            self.lists[argument] = [
+                name if name in self.tasks or name in self.groups else path for path, name in names.items() if name
+            ]
+
+    def _add(self, path: Path, config: Config) -> str:
+        is_group = "group" in config and "class" not in config
+        if not isinstance(name := config.get("group" if is_group else "task"), str):
+            return ""
+        self.files[name] = path
+        self.tasks.pop(name, None)
+        self.groups.pop(name, None)
+        if is_group:
+            self.groups[name], self._group_configs[name] = _as_list(config.get("task")), config
+            return name
+        if "suite" in config or base_file(config):
+            self.tasks[name] = with_base(config)
+        for tag in _as_list(config.get("tag")):
+            self.lists[str(tag)] = sorted({*self.lists.get(str(tag), ()), name})
+        return name
+
+
+def refuse_group_options(group: Config) -> None:
+    if isinstance(metadata := group.get("metadata"), dict) and "mathbench" in metadata:
+        raise OptionError(
+            f"The group {group.get('group')} has metadata.mathbench, which lm-eval does not pass on to its tasks. "
+            "Put those options in each task's YAML, or in the run's config."
+        )
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _name_in(path: Path) -> str:
+    """The name that a file gives itself, if it can be read at all."""
+    with suppress(OptionError):
+        config = own_keys(path, strict=False)
+        return str(config.get("group") or config.get("task") or path)
+    return str(path)
+
+
+def find_tasks(folders: Sequence[Path], arguments: Sequence[str] = ()) -> Catalog:
+    """What the harness finds with this `include_path` and these `tasks`, besides its own."""
+    found = Catalog()
+    for folder in folders:
+        found.add_folder(folder)
+    for argument in arguments:
+        found.add_files(argument)
+    return found
 
 
 @cache
-def catalog(*extra: Path) -> Catalog:
-    """The built-in tasks, and any under `extra` that name a suite."""
-    tasks, groups = {}, {}
-    for folder in dict.fromkeys((include_path(), *extra)):
-        for path in sorted(folder.rglob("*.yaml")):
-            config = _load(path)
-            if isinstance(config.get("group"), str) and isinstance(config.get("task"), list):
-                groups[config["group"]] = [member for member in config["task"] if isinstance(member, str)]
-            elif "suite" in config and isinstance(config.get("task"), str):
-                tasks[config["task"]] = config
-    return Catalog(tasks, groups)
-
-
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        config = yaml.load(path.read_bytes(), _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise OptionError(f"Cannot read the task file {path}: {' '.join(str(error).split())}") from error
-    if not isinstance(config, dict):
-        return {}
-    includes = config.pop("include", [])
-    inherited = [_load(path.parent / name) for name in ([includes] if isinstance(includes, str) else includes)]
-    return {key: value for layer in (*inherited, config) for key, value in layer.items()}
+def catalog() -> Catalog:
+    """The built-in tasks."""
+    return find_tasks([include_path()])

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from mathbench_common.redaction import redact
-from mathbench_tasks.config.catalog import Catalog, catalog
+from mathbench_tasks.config.catalog import Catalog, find_tasks
 from mathbench_tasks.config.identity import describe_model, sampling_settings
-from mathbench_tasks.config.settings import KEY, check_metadata, options_for
+from mathbench_tasks.config.settings import KEY, check_data_option, check_metadata
 from mathbench_tasks.config.task_plan import TaskPlan
+from mathbench_tasks.config.task_yaml import generation_kwargs, suite_for
+from mathbench_tasks.paths import include_path
 from mathbench_tasks.runs.records import GenerationSettings
 from mathbench_tasks.suites.common.suite import Suite
 
@@ -31,14 +34,28 @@ class RunConfig:
     seed: int | None
     metadata: Mapping[str, Any]
 
-    @property
+    @cached_property
     def catalog(self) -> Catalog:
-        return catalog(*self.include_paths)
+        """With the built-in tasks even if `include_path` leaves them out."""
+        built_in = [] if include_path() in self.include_paths else [include_path()]
+        return find_tasks([*built_in, *self.include_paths], self.tasks)
+
+    @property
+    def own_tasks(self) -> list[str]:
+        """Names or paths by which the harness finds our tasks, and no others."""
+        known, names = self.catalog, []
+        for name in self.tasks:
+            if not known.others(name) and (name in known.groups or name in known.lists):
+                names.append(name)  # whole, since a group can set keys of its tasks
+            else:
+                by_path = name in known.lists and name.endswith(".yaml")
+                names += [str(known.files[task]) if by_path else task for task in known.members(name)]
+        return list(dict.fromkeys(names))
 
     @property
     def other_tasks(self) -> list[str]:
         """The names that are not ours."""
-        return [name for name in self.tasks if not self.catalog.members(name)]
+        return list(dict.fromkeys(other for name in self.tasks for other in self.catalog.others(name)))
 
     @property
     def names_a_model(self) -> bool:
@@ -54,17 +71,22 @@ class RunConfig:
         changed = {**own, **options} | ({"tasks": overrides} if overrides else {})
         return replace(self, metadata={**self.metadata, KEY: changed})
 
+    @cached_property
+    def task_configs(self) -> dict[str, dict[str, Any]]:
+        return self.catalog.configs(self.tasks)
+
     def suites(self) -> list[Suite]:
-        names = self.catalog.expand(self.tasks)
-        check_metadata(self.metadata, names)
-        return [self.catalog.suite(name, options_for(name, self.metadata)) for name in names]
+        check_metadata(self.metadata, self.task_configs)
+        suites = [suite_for(config, self.metadata) for config in self.task_configs.values()]
+        check_data_option(suites)
+        return suites
 
     def plans(self) -> list[TaskPlan]:
         return [TaskPlan.load(suite).narrowed(self.limit, self.samples.get(suite.task)) for suite in self.suites()]
 
     def generation(self, suite: Suite) -> GenerationSettings:
         """What `lm_eval` would record, as far as it is known without loading the model."""
-        kwargs = sampling_settings({**self.catalog.tasks[suite.task]["generation_kwargs"], **self.gen_kwargs})
+        kwargs = sampling_settings({**generation_kwargs(self.task_configs[suite.task]), **self.gen_kwargs})
         return GenerationSettings(
             model=describe_model(self.model, self.model_args, suite.options.model_name),
             kwargs=redact(kwargs),

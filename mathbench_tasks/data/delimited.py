@@ -36,7 +36,7 @@ def delimited_rows(
             continue
         number += 1
         values = {name: cell for name, cell in zip(names, chain(cells, [""] * len(names)), strict=False) if name}
-        row = Row(path, f"row {number} (line {first_line})", values, decimal_commas=separator == ";")
+        row = Row(path, f"row {number} (line {first_line})", values, separator=separator)
         if cells[-1].endswith(_END):
             fault = "a quote that never closes"
         elif len(cells) < width or any(cell.strip() for cell in cells[width:]):

@@ -65,8 +65,8 @@ class Row:
     """Why the cells may not be under their own columns. An erratum may still repair the row."""
     escaped: bool = False
     """The file is JSON that a person may have typed, where a single backslash starts an escape."""
-    decimal_commas: bool = False
-    """The file has semicolons, as spreadsheets save it where 2.5 is written 2,5."""
+    separator: str | None = None
+    """Of a CSV file. Spreadsheets use semicolons where 2.5 is written 2,5."""
 
     def error(self, cause: str) -> DataError:
         return DataError(f"{self.file}, {self.place}: {cause}.")
@@ -127,9 +127,11 @@ class Row:
             raise self.error(f'"{column}" is "{value}", which stands for a missing value. {as_text}')
         if _DATE.fullmatch(value):
             raise self.error(f'"{column}" is "{value}", a date, which spreadsheets make of answers like 1/2. {as_text}')
-        if _ROUNDED.fullmatch(value):
-            raise self.error(f'"{column}" is "{value}", as a spreadsheet rounds a long number. Write it out in full')
-        if self.decimal_commas and _DECIMAL_COMMA.fullmatch(value):
+        if _ROUNDED.fullmatch(value) or (isinstance(cell := self.get(column), float) and abs(cell) >= 2**53):
+            raise self.error(
+                f'"{column}" is "{value}", a long number that has been rounded. Write it out in full, as text'
+            )
+        if self.separator == ";" and _DECIMAL_COMMA.fullmatch(value):
             raise self.error(
                 f'"{column}" is "{value}", which is ambiguous in a file with semicolons. Write a decimal with a '
                 "point (2.5), several values with a space (2, 5), and thousands with no separator"

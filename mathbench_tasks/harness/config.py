@@ -2,13 +2,19 @@
 
 import logging
 from dataclasses import fields
+from glob import iglob
 from pathlib import Path
 
 from lm_eval.config.evaluate_config import EvaluatorConfig
 
+from mathbench_tasks.config.catalog import find_tasks
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.settings import options_for
-from mathbench_tasks.errors import OptionError, suggest
+from mathbench_tasks.data.documents import read_yaml
+from mathbench_tasks.errors import OptionError, some, suggest
+from mathbench_tasks.paths import include_path
+
+log = logging.getLogger(__name__)
 
 _TORCH_SEED = 2
 
@@ -16,6 +22,7 @@ _TORCH_SEED = 2
 def load_config(path: Path) -> RunConfig:
     logging.getLogger(EvaluatorConfig.__module__).setLevel(logging.ERROR)  # its advice is for a run
     try:
+        read_yaml(path)  # for what the harness's parser would let through
         written = EvaluatorConfig.load_yaml_config(path)
         valid = [field.name for field in fields(EvaluatorConfig)]
         for key in written:
@@ -55,11 +62,29 @@ def require_known_tasks(config: RunConfig) -> None:
     """Refuse a name that neither we nor the harness know. Its index is slow, so it is built only when needed."""
     if not config.tasks:
         raise OptionError(f"{config.path} names no tasks.")
-    if others := [name for name in config.other_tasks if not Path(name).exists()]:
+    if others := [name for name in config.other_tasks if not any(iglob(name))]:  # noqa: PTH207
         from lm_eval.tasks import TaskManager
 
         manager = TaskManager(include_path=list(config.include_paths))
         for name in others:
             if not manager.match_tasks([name]):
                 ours = [*config.catalog.tasks, *config.catalog.groups]
-                raise OptionError(f'{config.path}: unknown task "{name}". {suggest(name, ours)}')
+                unread = [f"A file was passed over: {error}" for error in config.catalog.broken.values()]
+                advice = " ".join([suggest(name, ours), *unread[:3]])
+                raise OptionError(f'{config.path}: unknown task "{name}". {advice}')
+
+
+def require_include_path(config: RunConfig) -> None:
+    """We know our own tasks wherever they lie, but the harness finds only what `include_path` leads it to."""
+    reached = find_tasks(config.include_paths, config.tasks)
+    needed = [*(name for name in config.tasks if name in config.catalog.groups), *config.task_configs]
+    if not (lost := [name for name in needed if name not in reached.files]):
+        return
+    if not config.include_paths:
+        log.warning('%s has no include_path, so give lm_eval --include_path "$(mathbench path)".', config.path)
+        return
+    absent = "".join(f" {folder} is not a folder." for folder in config.include_paths if not folder.is_dir())
+    raise OptionError(
+        f"{config.path}: with this include_path, lm_eval will not find {some(lost)}.{absent} It may be a list of "
+        f"folders, and ours is {include_path()}."
+    )

@@ -12,15 +12,14 @@ from typing import Any, ClassVar
 from lm_eval.api.instance import Instance
 from lm_eval.api.task import ConfigurableTask
 
-from mathbench_common.redaction import redact
-from mathbench_tasks.config.scoring import scoring_of
-from mathbench_tasks.config.settings import check_metadata, options_for
+from mathbench_tasks.config.settings import check_metadata
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.errors import NoScoreError, OptionError
 from mathbench_tasks.harness.caller import find_caller, plain_errors
 from mathbench_tasks.harness.ordinary import OrdinarySession
 from mathbench_tasks.harness.session import Session
 from mathbench_tasks.harness.table import NOT_SCORED, HarnessRows, LoggedGrade
+from mathbench_tasks.harness.task_config import task_from_config
 from mathbench_tasks.items import Problem, Scored, Shares
 from mathbench_tasks.logs import show_logs
 from mathbench_tasks.responses.draws import Question
@@ -42,14 +41,9 @@ class _Docs(list[dict[str, Any]]):
 class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
     def __init__(self, config: Mapping[str, Any]) -> None:
         show_logs()
-        own = {key: value for key, value in config.items() if key not in ("class", "suite")}
-        self._given_metadata = own.get("metadata") or {}
+        self._given_metadata = config.get("metadata") or {}
         with plain_errors():
-            if own["doc_to_text"] != "prompt" or own.keys() & {"description", "gen_prefix", "filter_list", "repeats"}:
-                raise OptionError(f"{own['task']}: change the prompt and the repeats with `prompts` and `samples`.")
-            options = options_for(own["task"], self._given_metadata)
-            suite = config["suite"](own["task"], options, own.get("dataset_name"))
-            suite.scoring = scoring_of(own)
+            suite, own = task_from_config(config)
             self._whole = TaskPlan.load(suite)
             self.scoring = Shard.from_environment() is None
         self.plan = self._whole
@@ -58,8 +52,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         self._rows = NOT_SCORED
         self._logged: dict[str, dict[str, Any]] = {}
         self._shares: dict[str, Shares] = {}
-        metadata = redact(self._given_metadata) | {"version": self._whole.suite.version}
-        super().__init__(config=own | {"metadata": metadata, "metric_list": []})
+        super().__init__(config=own | {"metric_list": []})
 
     def download(self, *args: Any, **kwargs: Any) -> None:
         self.dataset = {"test": _Docs(problem.to_json() for problem in self._whole.problems)}

@@ -45,6 +45,8 @@ _BARE_LISTS = {("imo-bench-number_theory-068", "3,7")}
 
 
 class AnswerBench(FinalAnswerSuite):
+    title = "IMO-AnswerBench"
+    main_tag = "category"
     default_samples = 8
     schema = Schema("Problem ID", ("Problem", "Short Answer"), ERRATA)
     source: Source = imobench_file(
@@ -54,7 +56,7 @@ class AnswerBench(FinalAnswerSuite):
 
     def problem(self, row: Row) -> Problem:
         if (row.label("Problem ID"), row.label("Short Answer")) in _BARE_LISTS:
-            row = replace(row, decimal_commas=False)
+            row = replace(row, separator=None)
         statement = row.text("Problem")
         return Problem(
             id=row.label("Problem ID"),

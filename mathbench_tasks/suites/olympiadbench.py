@@ -11,7 +11,7 @@ from mathbench_tasks.data.dataset import Schema
 from mathbench_tasks.data.illustrated import MARKER, find_figure, unmarked
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.sources import HubSplit
-from mathbench_tasks.errors import DataError
+from mathbench_tasks.errors import DataError, OptionError, suggest
 from mathbench_tasks.items import IMAGE_MARKER, Figure, Grade, Problem, Status
 from mathbench_tasks.metrics.scores import ratio
 from mathbench_tasks.options import Options
@@ -36,19 +36,31 @@ ROWS = {
     for exam, counts in _ROWS_BY_KIND.items()
     for kind, rows in zip(("OE_TO", "OE_MM", "TP_TO", "TP_MM"), counts, strict=False)
 }
+_WORDS = {"en": "English", "zh": "Chinese", "COMP": "competition", "CEE": "entrance exam"}
 
 
 class _Subset(Suite):
     """One of the 18 configs. Its name gives the modality, subject and language."""
 
+    main_tag = "subfield"
     metrics: ClassVar[dict[str, Metric]] = {"acc_without_missing": Metric(ratio, listed=False)}
     solver_roles: ClassVar[dict[str, roles.Role]]
 
     def __init__(self, task: str, options: Options, subset: str | None = None) -> None:
         super().__init__(task, options, subset)
         self.config = str(subset)
-        _, modality, self.subject, self.language, _ = self.config.split("_")
+        if self.config not in ROWS:
+            raise OptionError(f'{task}: unknown dataset_name "{subset}". {suggest(self.config, ROWS)}')
+        kind, modality, self.subject, self.language, exam = self.config.split("_")
         self.modality = "images" if modality == "MM" else "text"
+        traits = [
+            self.subject,
+            _WORDS[self.language],
+            _WORDS[exam],
+            self.modality,
+            *(["proofs"] if kind == "TP" else []),
+        ]
+        self.title = f"OlympiadBench ({', '.join(traits)})"
         self.wording = WORDING[self.language]
         self.solver_role = self.solver_roles[self.language]
         self.source = HubSplit(
@@ -116,8 +128,8 @@ class OpenEnded(_Subset, FinalAnswerSuite):
     def _golds(self, row: Row, several: bool) -> list[str]:
         """The accepted forms of the answer."""
         written = [gold.strip() for gold in row.texts("final_answer") if gold.strip()]
-        if not written and self.options.data:
-            raise row.error('"final_answer" is empty')
+        if self.options.data:
+            written = [row.changed({"final_answer": gold}).answer("final_answer") for gold in written or [""]]
         golds = list(filter(holds_answer, written))
         if not golds:  # the authors' data has `$$`, and refusing that would put a whole subset out of reach
             log.warning('%s, %s: "final_answer" holds no answer, so replies count as undecided.', row.file, row.place)
@@ -152,6 +164,9 @@ class TheoremProving(_Subset, ProofSuite):
 
         gold, details = MARKER.sub(caption, solutions), {"guidelines": PROOF_GUIDELINES}
         return Problem(row.label("id"), prompt, statement, gold, self.tags(row), details, figures, tuple(shown))
+
+    def max_points(self, problem: Problem) -> int:
+        return 1  # a proof is accepted or it is not
 
     def worth(self, points: int) -> float:
         return float(points == FULL_MARKS)

@@ -1,7 +1,6 @@
 """IMO-ProofBench: 60 proofs, marked 0, 1, 6 or 7 by judges who hold the reference (arXiv 2511.01846)."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import ClassVar
 
 from mathbench_tasks.data.dataset import Schema
@@ -9,16 +8,18 @@ from mathbench_tasks.data.rows import Row
 from mathbench_tasks.items import Grade, Problem
 from mathbench_tasks.suites.common import roles
 from mathbench_tasks.suites.common.imobench import imobench_file
-from mathbench_tasks.suites.common.measures import DETAIL, Metric, Shares, mean_score, panel_health, passes, rates
-from mathbench_tasks.suites.common.proofs import FULL_MARKS, ProofSuite
+from mathbench_tasks.suites.common.measures import Metric, Shares, mean_score
+from mathbench_tasks.suites.common.proofs import FULL_MARKS, POINTS_METRICS, ProofSuite, points_shares
 from mathbench_tasks.suites.common.suite import as_hook
 
 SETS = ("basic", "advanced")
 
 
 class ProofBench(ProofSuite):
+    title = "IMO-ProofBench"
+    main_tag = "level"
     headline = ("score",)
-    metrics: ClassVar[dict[str, Metric]] = {"pass_rate": DETAIL}
+    metrics: ClassVar[dict[str, Metric]] = POINTS_METRICS
     schema = Schema("Problem ID", ("Problem", "Solution", "Grading guidelines"))
     source = imobench_file(
         "proofbench_v2.csv", 60, sha256="aa8b813dbd4068137e3d165e5da228f6e0e1cc85a91c37883e1791b954e43af0"
@@ -46,14 +47,8 @@ class ProofBench(ProofSuite):
     @staticmethod
     def measure(problem: Problem, grades: Sequence[Grade]) -> Shares:
         score = mean_score(grades)
-        return {
-            "score": score,
-            **{f"score_{name}": score if problem.tags["set"] == name else None for name in SETS},
-            "pass_rate": fmean(grade.score == 1 for grade in grades),
-            **passes(grades),
-            **rates(grades),
-            **panel_health(grades),
-        }
+        by_set = {f"score_{name}": score if problem.tags["set"] == name else None for name in SETS}
+        return {"score": score, **by_set} | points_shares(grades)
 
 
 process_results = as_hook(ProofBench)

@@ -8,6 +8,7 @@ from mathbench_tasks.suites.common.suite import as_hook
 
 
 class Sample(AnswerBench):
+    title = "Sample problems"
     default_samples = 1
     source = PackagedFile(name="sample/sample.jsonl", revision="1", rows=12, path=Path(__file__).with_suffix(".jsonl"))
 

@@ -5,6 +5,7 @@ task:
 aggregate_metric_list:
   - {metric: acc, weight_by_size: true}
   - {metric: empty_rate, weight_by_size: true}
+  - {metric: truncated_rate, weight_by_size: true}
   - {metric: unfinished_rate, weight_by_size: true}
 metadata:
   version: 1

@@ -107,7 +107,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, content, messa
     [
         *((gold, "a missing value") for gold in ("NaN", "nan", "n/a", "NA", "#VALUE!", "#DIV/0!", "#N/A", "NULL", "-")),
         *((gold, "a date") for gold in ("2-Jan", "2025-04-05 00:00:00", "1/2/2025")),
-        ("1.23457E+11", "rounds a long number"),
+        ("1.23457E+11", "has been rounded"),
         *((gold, "ambiguous in a file with semicolons") for gold in ("2,5", "-1.234,5", "1,000")),
     ],
 )

@@ -1,0 +1,4 @@
+include: ../_final_answer.yaml
+test_split: train
+metadata:
+  mathbench: {samples: 16}

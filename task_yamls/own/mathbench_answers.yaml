@@ -1,0 +1,2 @@
+include: ../_final_answer.yaml
+task: mathbench_answers

@@ -1,0 +1,2 @@
+include: ../_proof.yaml
+task: mathbench_proofs
