@@ -12,24 +12,15 @@ import subprocess
 import sys
 import tempfile
 import threading
-from typing import NamedTuple
+from typing import Literal
 
-from mathbench_tasks.answers.kinds.verdict import Verdict
-from mathbench_tasks.answers.result import Outcome
 from mathbench_tasks.errors import MathbenchError
 
-TIME_LIMIT = 1.5
-_START_LIMIT = 120
+# A worker limits its own CPU time, which load cannot change. This limit is only for one that has stopped running.
+STALL_SECONDS = 120
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from mathbench_tasks.answers.worker import serve; serve()"
 
-
-class Request(NamedTuple):
-    """The arguments of one comparison."""
-
-    gold: str
-    answer: str
-    tolerance: str | None = None
-    unit: str | None = None
+Job = Literal["compare", "math_verify"]
 
 
 class WorkerError(MathbenchError):
@@ -48,15 +39,17 @@ def core_count() -> int:
 class _Worker:
     def __init__(self) -> None:
         command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
+        # The order of a set must not differ between workers, or the same comparison could take another course.
+        environment = os.environ | {"PYTHONHASHSEED": "0"}
         with tempfile.TemporaryFile() as errors:
             try:
                 self.process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, bufsize=0
+                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, bufsize=0, env=environment
                 )
             except OSError as error:
                 raise WorkerError(f"the answer checker could not start {sys.executable}: {error}") from error
             # A site's start-up hooks may print lines of their own.
-            while (line := self._read_line(_START_LIMIT)) and not line.endswith(b"ready\n"):
+            while (line := self._read_line()) and not line.endswith(b"ready\n"):
                 pass
             if not line:
                 self.stop()
@@ -64,24 +57,26 @@ class _Worker:
                 cause = errors.read().decode(errors="replace").strip()[-2000:] or "it gave no reason"
                 raise WorkerError(f"the answer checker's worker process did not start: {cause}")
 
-    def ask(self, request: Request) -> Verdict:
+    def ask(self, request: list[str | None]) -> list[str]:
         assert self.process.stdin
         pending = memoryview(json.dumps(request).encode() + b"\n")
         while pending:
             pending = pending[self.process.stdin.write(pending) :]
-        line = self._read_line(TIME_LIMIT)
+        line = self._read_line()
         if not line:
             raise LimitError
-        outcome, reason = json.loads(line)
-        return Verdict(Outcome(outcome), reason)
+        result: list[str] = json.loads(line)
+        if result[0] == "broken":
+            raise WorkerError(f"the answer checker's worker process lacks a library: {result[1]}")
+        return result
 
-    def _read_line(self, seconds: float) -> bytes | None:
+    def _read_line(self) -> bytes | None:
         assert self.process.stdout
         received = b""
         with selectors.PollSelector() as selector:
             selector.register(self.process.stdout, selectors.EVENT_READ)
             while not received.endswith(b"\n"):
-                if not selector.select(seconds) or not (chunk := self.process.stdout.read(65_536)):
+                if not selector.select(STALL_SECONDS) or not (chunk := self.process.stdout.read(65_536)):
                     return None
                 received += chunk
         return received
@@ -104,17 +99,17 @@ class Pool:
         self._idle: list[_Worker] = []
         self._slots = threading.BoundedSemaphore(core_count())
 
-    def compare(self, request: Request) -> Verdict:
-        """Compare in a worker. Raises `LimitError` after killing one that overran."""
+    def ask(self, job: Job, *arguments: str | None) -> list[str]:
+        """A worker's outcome and reason, and whatever else the job gives. Raises `LimitError` if it overran."""
         with self._slots:
             worker = self._take()
             try:
-                verdict = worker.ask(request)
+                result = worker.ask([job, *arguments])
             except BaseException:
                 worker.stop()
                 raise
             self._idle.append(worker)
-            return verdict
+            return result
 
     def _take(self) -> _Worker:
         while True:

@@ -1,5 +1,6 @@
 """What goes into a check and what comes out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -22,20 +23,27 @@ class AnswerCase:
     """The arguments of one `check_answer` call."""
 
     gold: str | int | float
-    response: str
+    response: str | None
     tolerance: Tolerance = None
     unit: str | None = None
+    opened: bool = False
+    reasoning_markers: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
 class AnswerCheck:
-    """A verdict on one response.
+    """A verdict on one response. It is truthy only if it is `correct`.
 
-    `extracted` is None when the response gives no answer. `timed_out` marks the only verdict that can depend on
-    the machine: the comparison was stopped by the time or memory limit, and the outcome is `undecided`.
+    `extracted` is None when the response gives no answer, and `rule` names the rule of extraction that found it.
+    `timed_out` marks the only verdict that can depend on the machine: the comparison was stopped by the limit on
+    CPU time or memory, and the outcome is `undecided`.
     """
 
     outcome: Outcome
     extracted: str | None
     reason: str
     timed_out: bool = False
+    rule: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.outcome is Outcome.CORRECT

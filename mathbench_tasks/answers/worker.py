@@ -1,14 +1,38 @@
-"""The worker process: one JSON request a line in, one JSON verdict a line out."""
+"""The worker process: one JSON request a line in, one JSON result a line out."""
 
 import json
+import os
 import resource
 import signal
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 
+from mathbench_tasks.answers.evaluation.limits import cpu_clock
 from mathbench_tasks.answers.kinds.compare import compare
 
 MEMORY_LIMIT = 900 * 2**20
+CPU_SECONDS = 1.5
+# The library's own limits are 5 s for each of its two parses and for its comparison.
+MATH_VERIFY_SECONDS = 15
+
+
+def _math_verify(gold: str, text: str) -> list[str]:
+    """The library's default settings, but for its wall-clock limits. It reads a gold only between math delimiters."""
+    with cpu_clock.stopped():
+        library = import_module("math_verify")
+    cpu_clock.allow(MATH_VERIFY_SECONDS)
+    delimited = any(mark in gold for mark in ("$", "\\(", "\\["))
+    expected, given = (library.parse(each, parsing_timeout=None) for each in (gold if delimited else f"${gold}$", text))
+    if not given:
+        return ["incorrect", "math-verify finds no answer"]
+    if library.verify(expected, given, timeout_seconds=None):
+        return ["correct", "math-verify finds them equal", str(given[-1])]
+    return ["incorrect", f"math-verify {'finds them unequal' if expected else 'cannot read the gold'}", str(given[-1])]
+
+
+_JOBS: dict[str, Callable[..., Sequence[str]]] = {"compare": compare, "math_verify": _math_verify}
 
 
 def serve() -> None:
@@ -18,13 +42,21 @@ def serve() -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
     sys.set_int_max_str_digits(0)
+    cpu_clock.arm()
     print("ready", flush=True)
+    # Whatever a library prints must not be taken for a result.
+    results = os.fdopen(os.dup(1), "w")
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     for line in sys.stdin:
+        job, *arguments = json.loads(line)
+        cpu_clock.allow(CPU_SECONDS)
         try:
-            outcome, reason = compare(*json.loads(line))
+            result = _JOBS[job](*arguments)
         except MemoryError:
             return
+        except ImportError as error:
+            result = ["broken", str(error)]
         except Exception as error:  # noqa: BLE001 - one odd reply must not end a run, and this verdict is no score
-            print(json.dumps(["undecided", f"the checker failed on this answer: {error!r:.200}"]), flush=True)
-        else:
-            print(json.dumps([outcome, reason]), flush=True)
+            result = ["undecided", f"the checker failed on this answer: {error!r:.200}"]
+        print(json.dumps(result), file=results, flush=True)

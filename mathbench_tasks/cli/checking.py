@@ -1,13 +1,13 @@
 """Verdicts for a user's own file of golds and responses."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import ascii_uppercase
 
 from tqdm import tqdm
 
-from mathbench_tasks.answers import AnswerCase, AnswerCheck, Outcome, check_answers, extract_choice
+from mathbench_tasks.answers import AnswerCase, AnswerCheck, Outcome, extract_choice
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.tables import RESPONSES_LIMIT, read_table
 from mathbench_tasks.suites.common.final_answers import gold_of, tolerance_of
@@ -20,23 +20,29 @@ class CheckedRow:
     extracted: str | None
     reason: str
     timed_out: bool
+    rule: str | None
+    gold: str
 
 
-def check_file(path: Path) -> list[CheckedRow]:
+def check_file(
+    path: Path,
+    check: Callable[[Iterable[AnswerCase]], Iterator[AnswerCheck]],
+    opened: bool,
+    markers: Sequence[str] | None,
+) -> list[CheckedRow]:
     """The whole file is read once for faults before any answer is checked."""
 
     def rows() -> Iterator[Row]:
         return read_table(path, ("gold", "response"), RESPONSES_LIMIT)
 
     total = sum(1 for _ in map(_case, rows()))
-    checks = check_answers(_case(row) for row in rows() if not row.texts("choices"))
-    verdicts = []
+    cases = (_case(row) for row in rows() if not row.texts("choices"))
+    checks = check(replace(case, opened=opened, reasoning_markers=markers) for case in cases)
+    results = []
     for number, row in enumerate(tqdm(rows(), "Checking", total, unit="row"), 1):
-        found = _check_choice(row) if row.texts("choices") else next(checks)
-        verdicts.append(
-            CheckedRow(row.label("id", str(number)), found.outcome, found.extracted, found.reason, found.timed_out)
-        )
-    return verdicts
+        found = _check_choice(row, opened, markers) if row.texts("choices") else next(checks)
+        results.append(CheckedRow(row.label("id", str(number)), **vars(found), gold=row.label("gold")))
+    return results
 
 
 def _case(row: Row) -> AnswerCase:
@@ -48,7 +54,7 @@ def _case(row: Row) -> AnswerCase:
     return AnswerCase(gold_of(row, "gold"), row.optional("response"), tolerance, row.label("unit", "") or None)
 
 
-def _check_choice(row: Row) -> AnswerCheck:
-    letter = extract_choice(row.optional("response"), row.texts("choices"))
+def _check_choice(row: Row, opened: bool, markers: Sequence[str] | None) -> AnswerCheck:
+    letter = extract_choice(row.optional("response"), row.texts("choices"), opened=opened, reasoning_markers=markers)
     outcome = Outcome.CORRECT if letter == row.label("gold").upper() else Outcome.INCORRECT
     return AnswerCheck(outcome, letter, f"chose {letter}" if letter else "the reply commits to no single option")

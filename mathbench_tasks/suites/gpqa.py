@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Any
 
 from mathbench_common.files import digest
-from mathbench_tasks.answers import extract_choice
+from mathbench_tasks.answers import VERSION, extract_choice
 from mathbench_tasks.data.dataset import Schema
 from mathbench_tasks.data.rows import Row
 from mathbench_tasks.data.sources import HubFile, HubSplit, Source
@@ -24,7 +24,10 @@ _ORDERS = list(permutations(OPTION_COLUMNS))
 
 
 class GpqaDiamond(Suite):
+    title = "GPQA Diamond"
+    main_tag = "domain"
     version = 2
+    checker_version = VERSION
     confidential = True
     schema = Schema("Record ID", ("Question", *OPTION_COLUMNS))
     source: Source = HubFile(

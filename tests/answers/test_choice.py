@@ -44,6 +44,16 @@ METALS = ["iron", "cobalt", "nickel", "nickel oxide"]
         "I'd say C.",
         "Only (C) has that density.",
         "It resists rust. (C)",
+        "The answer is 'C'.",
+        '{"answer": "C"}',
+        "<|begin_of_box|>C<|end_of_box|>",
+        r"It is not \boxed{A}; it is \boxed{C}.",
+        r"\boxed{\text{C. nickel, which melts at 1455 C}}",
+        "【答案】C<eoa>",
+        "C项正确。",
+        "四个说法中正确的只有C。",
+        "Ans: C",
+        "The answer is C.\n\nQuestion: Which rusts?\nThe answer is A.",
     ],
 )
 def test_the_committed_option_is_found(response):
@@ -68,6 +78,18 @@ def test_the_committed_option_is_found(response):
         r"\boxed{A, C}",
         r"\boxed{A} or \boxed{C}",
         r"\boxed{E}",
+        r"\boxed{(C)(D)}",
+        r"\boxed{C; D}",
+        r"\boxed{C D}",
+        r"\boxed{C. A. B.}",
+        r"\boxed{C} \boxed{D}",
+        r"\boxed{C: \text{nickel, iron}}",
+        r"\boxed{\text{C is incorrect}}",
+        r"The answer cannot be \boxed{C}.",
+        "The answer is (C)(D).",
+        "C项不正确。",
+        "不正确的是C。",
+        "B、C正确。",
         r"\boxed{B = \mu H}",
         "Some people think the answer is A.",
         "That rules out option C.",
@@ -105,3 +127,8 @@ def test_option_texts_are_matched_whole(response, choices, letter):
 def test_choices_must_be_a_list_of_texts(choices):
     with pytest.raises(ValueError, match="choices"):
         extract_choice("A", choices)
+
+
+def test_reasoning_that_the_prompt_opened_holds_no_choice():
+    assert extract_choice("The answer is C", METALS, opened=True) is None
+    assert extract_choice("A? No.[end]C", METALS, opened=True, reasoning_markers=("[go]", "[end]")) == "C"

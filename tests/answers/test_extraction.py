@@ -36,8 +36,6 @@ def test_reasoning_opened_by_the_prompt_must_close():
         r"One count gives \boxed{91}. Counting by columns we also get \boxed{182/2}.",
         r"I got \boxed{90}, but that was a mistake. It is \boxed{91}.",
         r"\boxed{91} and, checking again, \boxed{91}",
-        r"\boxed{90}. Wait, a case is missing. The answer is 91.",
-        r"\boxed{90}. Actually I miscounted: it should be 91.",
         r"The answer is \boxed{91}. The naive answer is 90, which is wrong.",
         r"\boxed{91}. Wait, check: for n=2 the answer is 3, as it should be.",
         r"It is \boxed{91}. I was asked to use \boxed{} or \boxed{\text{your answer}}.",
@@ -55,7 +53,6 @@ def test_reasoning_opened_by_the_prompt_must_close():
         "91",
         r"It is $\boxed{91}$ rather than $\boxed{90}$.",
         r"It is $\boxed{91}$. Had repeats been allowed, it would be $\boxed{169}$.",
-        r"A row holds $\boxed{7}$. The final answer is 91.",
         r"$7 \cdot \boxed{13}$",
         "In short:\n- $\\boxed{91}$\n- 2 methods agree",
         r"**So $\boxed{91}$** - an odd number!",
@@ -66,7 +63,26 @@ def test_reasoning_opened_by_the_prompt_must_close():
         "The answer is 90. Sorry, 91.",
         r"It is \boxed{91}. If one forgot the diagonal, one would get 78.",
         "The result is 91.",
-        r"\boxed{90}. I misread the bound. It is 91.",
+        r"So \boxed{\ 91\ }. A typical error is to drop the diagonal and get 78.",
+        r"It cannot be \boxed{90}, so it is \boxed{91}.",
+        r"We get \boxed{91}, and 7 divides it.",
+        r"Since $a = 3$ and $b = 4$, $\boxed{91}$.",
+        r"$n \le \boxed{91}$",
+        "So the total is 91.\n\n$\\blacksquare$",
+        "Hence the maximum is $91$. ∎\n\n---",
+        "So the total is 91",
+        "Add the rows.\n\n$$91$$",
+        "**Ans.** 91",
+        "### 4. Answer\n\n91",
+        "## 最终答案\n91",
+        "先求和。<eoe>\n【答案】\n$91$\n<eoa>",
+        '{"steps": 3, "answer": 91, "sure": true}',
+        '```json\n{"answer": "\\\\frac{182}{2}"}\n```',
+        "Answer:\n```text\n91\n```",
+        "It is <|begin_of_box|>91<|end_of_box|>",
+        "The answer is 91.\n\nQuestion: What is 2 + 2?\nThe answer is 4.",
+        "**Problem:** count them.\n\\boxed{91}\n\n### Problem 2\nAnd now? \\boxed{4}",
+        "[THINK]\\boxed{90}[/THINK]91<|im_end|>\\boxed{4}",
     ],
 )
 def test_the_committed_answer_is_found(response):
@@ -81,6 +97,13 @@ def test_the_committed_answer_is_found(response):
         r"The answer is $\boxed{91}$ (or maybe 90).",
         r"The answer is either 90 or $\boxed{91}$.",
         "The answer is 91 or 90.",
+        r"\boxed{91} or 90 or 89",
+        r"$\boxed{91}$, 90, or 89.",
+        r"88, 90 or \boxed{91}",
+        r"$x = \boxed{91}$ or $x = 90$.",
+        r"\boxed{91}, but it could also be 90.",
+        r"\boxed{91}. Alternatively, 90.",
+        r"答案是 \boxed{91} 或 90。",
         r"答案是 $\boxed{90}$。端点取法不同，因此也可能是 $\boxed{91}$。",
         r"It is $\boxed{91}$, though 90 is also possible.",
     ],
@@ -103,6 +126,10 @@ def test_a_hedge_is_incorrect_and_is_shown(response):
         r"The pattern suggests \boxed{91}, but this fails, and I am stuck.",
         r"It is certainly not \boxed{91}",
         r"<think>\boxed{91}",
+        r"It can't be \boxed{91}.",
+        r"\boxed{91} is not the answer",
+        r"答案不是 \boxed{91}",
+        "There is nothing more to say.",
         r"\boxed{91}. No, that is wrong, and I see no way on.",
         "The first sum is 91 and the second",
         "The first sum is 91.\nI cannot finish.",
@@ -126,8 +153,6 @@ def test_no_answer_is_incorrect_with_nothing_extracted(response):
         (r"$\boxed{13}/\boxed{91}$", "1/7"),
         (r"$\boxed{91} \times 10^3$", "91000"),
         (r"About $\boxed{91}$ million.", "91000000"),
-        (r"There are $\boxed{91}$ pairs in all. The final answer is 182.", "182"),
-        (r"\boxed{91}. Oops, one is counted twice. That makes 90.", "90"),
     ],
 )
 def test_a_box_that_the_response_goes_beyond_is_never_accepted_alone(response, value):
@@ -190,9 +215,40 @@ def test_a_bullet_is_no_minus_sign():
     assert check_answer("-4", "Answer:\n- 4").outcome == "incorrect"
 
 
-def test_a_gold_that_merely_ends_the_response_is_left_to_a_judge():
-    assert check_answer("91", "Multiplying gives $91$.").outcome == "undecided"
-    assert check_answer("90", "Multiplying gives $91$.").extracted is None
+@pytest.mark.parametrize(
+    "response",
+    [
+        r"\boxed{90}. Wait, a case is missing. The answer is 91.",
+        r"\boxed{90}. Actually I miscounted: it should be 91.",
+        r"A row holds $\boxed{90}$. The final answer is 91.",
+        r"\boxed{90}. I misread the bound. It is 91.",
+        r"The roots are $\boxed{90}$ and $91$.",
+    ],
+)
+def test_prose_after_a_box_makes_an_answer_undecided_and_never_correct(response):
+    assert check_answer("90", response).outcome == "undecided"
+    assert check_answer("91", response).outcome != "correct"
+    assert check_answer("90, 91", response).outcome != "correct"
+    assert check_answer("17", response).outcome == "incorrect"
+
+
+@pytest.mark.parametrize(
+    ("gold", "response"),
+    [
+        ("91", "Multiplying gives $91$."),
+        ("1024", "There are $2^{10}$ subsets, as induction on the size shows for all 3 cases."),
+        ("91", "The maximum is 91. For the example, take a star. So the degree of its centre is 13."),
+        ("Bob", "The second player mirrors every move and cannot lose.\n\n∎"),
+        ("odd $n$", "It can be done exactly when the board has a centre cell.\n\n---\n<ctrl7>"),
+    ],
+)
+def test_a_finished_reply_that_may_hold_an_answer_is_left_to_a_judge(gold, response):
+    assert check_answer(gold, response).outcome == "undecided"
+
+
+def test_the_rule_that_found_the_answer_is_named():
+    assert check_answer("91", r"\boxed{91}").rule == "last_box"
+    assert check_answer("91", "Ans: 91").rule == "answer_line"
 
 
 @pytest.mark.parametrize(

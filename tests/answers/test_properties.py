@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mathbench_tasks.answers import extract_choice
-from mathbench_tasks.answers.extraction import extract_answer
+from mathbench_tasks.answers.extraction.rules import find_candidates
 from mathbench_tasks.answers.kinds.compare import compare
 
 seeded = settings(derandomize=True, deadline=None, max_examples=120, database=None)
@@ -64,6 +64,5 @@ def test_arithmetic_agrees_with_python(values):
 @given(soup, soup)
 def test_any_text_gets_a_verdict_with_a_reason(gold, answer):
     assert compare(gold or "1", answer).reason
-    found = extract_answer(answer)
-    assert found is None or found.text
+    assert all(candidate.text for candidate in find_candidates(answer))
     assert extract_choice(answer, ["1", "x"]) in ("A", "B", None)

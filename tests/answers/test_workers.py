@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
@@ -9,6 +10,7 @@ import pytest
 
 from mathbench_tasks.answers import AnswerCase, check_answer, check_answers, same_answer
 from mathbench_tasks.answers.pool import WorkerError, pool
+from mathbench_tasks.answers.worker import CPU_SECONDS
 
 
 def run_script(tmp_path, source):
@@ -49,15 +51,30 @@ def test_threads_get_their_own_verdicts():
         assert list(threads.map(check, range(2, 82))) == ["correct", "incorrect"] * 40
 
 
-def test_a_stalled_worker_is_killed_counted_and_not_remembered():
+def test_a_stalled_worker_is_killed_counted_and_not_remembered(monkeypatch):
     pool.close()
     check_answer("3w", r"\boxed{w+2w}")
     stalled = pool._idle[-1].process
     os.kill(stalled.pid, signal.SIGSTOP)
-    result = check_answer("4w", r"\boxed{w+3w}")
+    with monkeypatch.context() as patch:
+        patch.setattr("mathbench_tasks.answers.pool.STALL_SECONDS", 0.2)
+        result = check_answer("4w", r"\boxed{w+3w}")
     assert (result.outcome, result.timed_out, result.extracted) == ("undecided", True, "w+3w")
     assert stalled.poll() is not None
     assert check_answer("4w", r"\boxed{w+3w}").outcome == "correct"
+
+
+def test_waiting_for_a_core_does_not_change_a_verdict():
+    check_answer("3v", r"\boxed{v+2v}")
+    starved = pool._idle[-1].process
+    os.kill(starved.pid, signal.SIGSTOP)
+    threading.Timer(CPU_SECONDS + 0.3, os.kill, (starved.pid, signal.SIGCONT)).start()
+    assert check_answer("4v", r"\boxed{v+3v}").outcome == "correct"
+
+
+def test_the_clock_ends_a_process_inside_one_long_multiplication():
+    source = "from mathbench_tasks.answers.evaluation.limits import cpu_clock as c; c.arm(); c.allow(0.1); 9**9**9"
+    assert subprocess.run([sys.executable, "-c", source], timeout=120, check=False).returncode == -signal.SIGPROF
 
 
 def test_a_worker_that_died_while_idle_is_replaced():
@@ -85,8 +102,8 @@ def test_a_batch_streams_in_order():
 
 def test_equal_answers_are_compared_once(monkeypatch):
     requests = []
-    compare = pool.compare
-    monkeypatch.setattr(pool, "compare", lambda request: requests.append(request) or compare(request))
+    ask = pool.ask
+    monkeypatch.setattr(pool, "ask", lambda *request: requests.append(request) or ask(*request))
     cases = [AnswerCase("8w", rf"Try {number}: \boxed{{w+7w}}") for number in range(1200)]
     assert {each.outcome for each in check_answers(cases)} == {"correct"}
     assert len(requests) == 1

@@ -1,4 +1,8 @@
-"""The ways in which a formula can have no value, and the allowance of work for one comparison."""
+"""The ways in which a formula can have no value, and the allowances of work and time for one comparison."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 STEPS = 150_000
 
@@ -32,6 +36,45 @@ class _Allowance:
         if self.left < 0:
             raise OutOfStepsError
 
+    @contextmanager
+    def at_most(self, steps: int) -> Iterator[None]:
+        """Give up on one value that is dear, with `NoValueError`, and not on the whole comparison."""
+        reserve = max(0, self.left - steps)
+        self.left -= reserve
+        try:
+            yield
+        except OutOfStepsError:
+            if not reserve:
+                raise
+            raise NoValueError from None
+        finally:
+            self.left = max(0, self.left) + reserve
 
-# One for the process: a worker makes one comparison at a time.
+
+class _CpuClock:
+    """Has the kernel end a worker that uses too much CPU time, even inside a call that Python cannot interrupt."""
+
+    armed = False
+
+    def arm(self) -> None:
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
+        self.armed = True
+
+    def allow(self, seconds: float) -> float:
+        """From now on, where 0 is no limit. Returns what was left."""
+        return signal.setitimer(signal.ITIMER_PROF, seconds)[0] if self.armed else 0
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For loading a library, which only the first comparison that needs it would pay for."""
+        left = self.allow(0)
+        try:
+            yield
+        finally:
+            self.allow(left)
+
+
+# One of each for the process: a worker makes one comparison at a time.
 allowance = _Allowance()
+cpu_clock = _CpuClock()

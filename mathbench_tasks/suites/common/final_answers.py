@@ -1,7 +1,8 @@
-"""Grading a final answer: symbolically, by judges, or by judges where the checker cannot decide."""
+"""Grading a final answer: by the checker, by Math-Verify, by judges, or by judges where the checker cannot decide."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from itertools import tee
 from operator import eq
 from statistics import fmean
@@ -9,11 +10,13 @@ from typing import Any
 
 from mathbench_judges import Prompt
 from mathbench_tasks.answers import (
+    VERSION,
     AnswerCase,
     AnswerCheck,
     Outcome,
     check_answer,
     check_answers,
+    check_with_math_verify,
     same_answer,
     validate_tolerance,
 )
@@ -33,25 +36,27 @@ class FinalAnswerSuite(Suite):
     """Reads the optional details `tolerance`, `unit` and `alternatives` (other accepted forms of the gold)."""
 
     version = 2
+    checker_version = VERSION
     judge_role = roles.ANSWER_JUDGE
 
     def __init__(self, task: str, options: Options, subset: str | None = None) -> None:
         super().__init__(task, options, subset)
         self.grader = options.grader or (Grader.CASCADE if options.judges else Grader.SYMBOLIC)
-        self.judging = Judging.NONE if self.grader is Grader.SYMBOLIC else Judging.REQUIRED
+        self.judging = Judging.REQUIRED if self.grader in (Grader.CASCADE, Grader.JUDGE) else Judging.NONE
 
     def settings(self) -> dict[str, Any]:
-        return {"grader": self.grader.value}
+        library = {"math_verify": version("math-verify")} if self.grader is Grader.MATH_VERIFY else {}
+        return {"grader": self.grader.value, **library}
 
     def read(self, replies: Iterable[tuple[Problem, str]]) -> Iterator[Reading]:
         ahead, behind = tee(replies)
-        checks = check_answers(AnswerCase(p.gold, text, *_leeway(p)) for p, text in ahead if p.gold)
-        for problem, text in behind:
+        check = check_with_math_verify if self.grader is Grader.MATH_VERIFY else check_answers
+        checks = check(AnswerCase(gold, text, *_leeway(p)) for p, text in ahead if p.gold for gold in _golds(p))
+        for problem, _ in behind:
             if not problem.gold:
                 yield Reading(self.blank(Status.UNDECIDED, "the data has no gold answer for this problem"))
                 continue
-            others = [check_answer(gold, text, *_leeway(problem)) for gold in problem.details.get("alternatives", ())]
-            best = max([next(checks), *others], key=lambda found: _RANK[found.outcome])
+            best = max((next(checks) for _ in _golds(problem)), key=lambda found: _RANK[found.outcome])
             undecided = best.outcome is Outcome.UNDECIDED
             referred = self.grader is Grader.JUDGE or (self.grader is Grader.CASCADE and undecided)
             yield Reading(_grade(best), parse_correctness if referred else None)
@@ -59,7 +64,7 @@ class FinalAnswerSuite(Suite):
     def judge_prompt(self, problem: Problem, text: str) -> Prompt:
         template = self.template(roles.ANSWER_JUDGE)
         tolerance, unit = _leeway(problem)
-        expected = " or, equally, ".join([problem.gold, *problem.details.get("alternatives", ())])
+        expected = " or, equally, ".join(_golds(problem))
         if unit:
             expected += f" (unit: {unit})"
         if tolerance:
@@ -104,19 +109,23 @@ def holds_answer(gold: str) -> bool:
 
 
 def gold_of(row: Row, column: str) -> str:
-    gold = row.label(column)
+    gold = row.answer(column)
     if not holds_answer(gold):
         raise row.error(f'"{column}" holds no answer')
     return gold
 
 
 def tolerance_of(row: Row, column: str) -> str | None:
-    tolerance = row.label(column, "") or None
+    tolerance = row.answer(column) if row.label(column, "") else None
     try:
         validate_tolerance(tolerance)
     except ValueError as error:
         raise row.error(f'"{column}": {error}') from error
     return tolerance
+
+
+def _golds(problem: Problem) -> list[str]:
+    return [problem.gold, *problem.details.get("alternatives", ())]
 
 
 def _leeway(problem: Problem) -> tuple[str | None, str | None]:

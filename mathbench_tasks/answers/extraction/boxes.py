@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 
 _OPENING = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}\{")
+_PADDING = re.compile(r"\A(?:\s|\\[ ,;:!]|\\displaystyle\b)+|(?:\s|(?<!\\)\\[ ,;:!]){1,20}\Z")
 _BRACE = re.compile(rf"(?P<box>{_OPENING.pattern})|\\[\\{{}}]|[{{}}]")
 _BRACELESS = re.compile(r"\\boxed ([-\d][\d./]{0,40})(?=\$)")
-_DRESSING = re.compile(r"\\(?:text\w{0,6}|mathrm|phantom|[lc]?dots|q?quad|square)|[\W_]")
+_DRESSING = re.compile(r"\\(?:text\w{0,6}|mathrm|phantom|boxed|[lc]?dots|q?quad|square)|[\W_]")
 _PLACEHOLDER = re.compile(
     r"(?:put|insert)?(?:the|your|my)?(?:final)?(?:answers?|result|letter)?(?:goes)?(?:here)?"
     r"|multipleanswers\w{0,40}|(?:最终|你的|用英文逗号连接的多个)?答案",
@@ -45,7 +46,7 @@ def find_boxes(text: str) -> list[Box]:
     position = 0
     while opening := _OPENING.search(text, position):
         position = _scan(text, opening.start(), spans)
-    boxes = [Box(start, end, text[inner : end - 1].strip()) for start, inner, end in spans]
+    boxes = [Box(start, end, _PADDING.sub("", text[inner : end - 1])) for start, inner, end in spans]
     boxes = boxes or [Box(*match.span(), match[1]) for match in _BRACELESS.finditer(text)]
     return [box for box in boxes if not is_placeholder(box.content)]
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from mathbench_tasks.answers.boxes import find_boxes
-from mathbench_tasks.answers.cues import REVISION, withdraws
-from mathbench_tasks.answers.final_text import final_text
-from mathbench_tasks.answers.options import Options, Reference, undress
+from mathbench_common.reasoning import final_text
+from mathbench_tasks.answers.extraction.boxes import find_boxes
+from mathbench_tasks.answers.extraction.cues import DENIAL_AFTER, DENIAL_BEFORE, REVISION, withdraws
+from mathbench_tasks.answers.extraction.options import Options, Reference, undress
+from mathbench_tasks.answers.extraction.passage import own_answer
 
 _WINDOW = 20_000
 _REACH = 400
@@ -27,7 +28,8 @@ _ANNOUNCES = re.compile(
         (?-x:\s*{_ADVERBS}(?:{_COPULA}(?!\w)\s*:?|[:：=\n]|-\s|["']\s*:)\s*{_ADVERBS})
     |(?-x:\b(?:I|we)(?:['’](?:ll|d|m)| will| would| am)? {_CHOOSES}\b:?)
     |(?-x:\b(?:going with|answer to)\b)|<answer>
-    |(?:答案|正确选项)(?:应该?)?[是为选]?[:：]?|(?:故|应|所以|因此)选择?""",
+    |[【\[](?:答案|answer)[】\]]|\bans\b[:.]
+    |(?:答案|正确的?(?:选项|一项)?)(?:应该?|只)?(?:[是为选有][:：]?|[:：])|答案|(?:故|应|所以|因此|本题)选择?|答[:：]""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SUGGESTS = re.compile(
@@ -40,12 +42,12 @@ _SUGGESTS = re.compile(
 _ENDORSES = re.compile(
     rf" (?:is|must be|seems) {_ADVERBS}"
     rf"(?:(?:the|our|my) (?:only |most )?(?:{_RIGHT} )?(?:{_NOUN}|one)\b(?! that (?!fits|works|matches))|"
-    r"correct|right\b)|正确"
+    r"correct|right\b)|(?:选?项)?是?(?:正确|符合题意|对的)"
 )
 _FAVOURS = re.compile(
     rf" (?:(?:is )?the (?:most )?{_RIGHT}\b|best \w+s\b|(?:fits|matches|works) (?:best|better)|it is[.!])"
 )
-_MENTION = re.compile(r"(?:(?i:option|choice|answer) |选项)?(?:\([A-Z]\)|(?<![\w(])[A-Z]|(?<=选项)[A-Z])(?![A-Za-z\d])")
+_MENTION = re.compile(r"(?:(?i:option|choice|answer) |选项)?(?:\([A-Z]\)|(?<![A-Za-z\d_(])[A-Z])(?![A-Za-z\d])")
 _DISMISSES = re.compile(
     r"\b(?:not|no|neither|unlike|except|than|rul\w+|eliminat(?!ion)\w+|exclud\w+|reject\w*|could|might|may|let|"
     r"next|same|similar\w*|consider\w*|check\w*|turn\w*|compare\w*|see|look\w*|test\w*|try|fail\w*)\b|n't",
@@ -67,27 +69,40 @@ class _Commitment(NamedTuple):
     reference: Reference
 
 
-def extract_choice(response: str, choices: Sequence[str]) -> str | None:
+def extract_choice(
+    response: str | None,
+    choices: Sequence[str],
+    *,
+    opened: bool = False,
+    reasoning_markers: Sequence[str] | None = None,
+) -> str | None:
     """The letter of the option that the response commits to, by letter or by text. `choices` are A, B, C… in order.
 
     None if it commits to none: it hedges, withdraws its answer, only discusses options, or never stops reasoning.
     """
     options = Options(choices)
-    text = _with_boxes_announced((final_text(response) or "").rstrip()[-_WINDOW:], options)
-    firm = max([*_after(_ANNOUNCES, text, options), *_before(_ENDORSES, text, options)], key=_POSITION, default=None)
-    # "So it is C" counts only where nothing firmer was said, or after "wait, that is wrong".
-    revision = REVISION.search(text, firm.position) if firm else None
-    start = revision.start() if revision else len(text) if firm else 0
-    hints = [*_after(_SUGGESTS, text, options, by_text=False), *_before(_FAVOURS, text, options)]
-    loose = [each for each in hints if each.position >= start]
-    chosen = (
-        max(loose, key=_POSITION, default=None) or firm or _standing_alone(text, options) or _concluded(text, options)
-    )
-    if chosen is None or withdraws(text[chosen.position :]):
+    final = final_text(response or "", opened=opened, markers=reasoning_markers) or ""
+    text = _with_boxes_announced(own_answer(final)[-_WINDOW:], options)
+    chosen = next(filter(None, (rule(text, options) for rule in _RULES)), None)
+    if chosen is None or withdraws(rest := text[chosen.position :]):
         return None
     letter = chosen.reference.letter
-    retracted = re.search(rf"\b{letter}\)? (?:is|was) (?:wrong|incorrect)", text[chosen.position :])
-    return None if retracted and revision else letter
+    return None if re.search(rf"\b{letter}\)? (?:is|was) (?:wrong|incorrect)", rest) else letter
+
+
+def _announced(text: str, options: Options) -> _Commitment | None:
+    """A box, "the answer is C" or "C is correct", unless "wait, it must be D" follows."""
+    firm = max([*_after(_ANNOUNCES, text, options), *_before(_ENDORSES, text, options)], key=_POSITION, default=None)
+    revision = firm and REVISION.search(text, firm.position)
+    if revision and (hint := _hinted(text, options)) and hint.position >= revision.start():
+        return hint
+    return firm
+
+
+def _hinted(text: str, options: Options) -> _Commitment | None:
+    """The last "so it is C" or "C fits best"."""
+    hints = [*_after(_SUGGESTS, text, options, by_text=False), *_before(_FAVOURS, text, options)]
+    return max(hints, key=_POSITION, default=None)
 
 
 def _with_boxes_announced(text: str, options: Options) -> str:
@@ -96,7 +111,13 @@ def _with_boxes_announced(text: str, options: Options) -> str:
     for box in find_boxes(text):
         gap, content = undress(text[position : box.start]), undress(box.content).strip()
         reference = options.in_box(content)
-        if reference and position and re.fullmatch(r"[\s,]*(?:or|and|/|,)[\s,]*(?:maybe|perhaps|possibly)?\s*", gap):
+        if DENIAL_BEFORE.search(gap[-80:]) or DENIAL_AFTER.match(undress(text[box.end : box.end + 80])):
+            pieces += [gap, "…"]
+        elif (
+            reference
+            and position
+            and re.fullmatch(r"[\s,]*(?:or|and|/|,|;|或|和|、|)[\s,]*(?:maybe|perhaps|possibly)?\s*", gap)
+        ):
             pieces.append(f" or ({reference.letter})")
         elif reference:
             pieces += [gap, f"\nAnswer: ({reference.letter})" if reference.letter else "\nAnswer: (A) or (B)"]
@@ -110,7 +131,13 @@ def _after(cue: re.Pattern[str], text: str, options: Options, *, by_text: bool =
     for match in list(cue.finditer(text))[-50:]:
         rest = text[match.end() : match.end() + _REACH]
         reference = options.at_start(rest, by_text=by_text)
-        if reference and not _is_supposed(text, match.start()) and not _REJECTS.match(rest, reference.length):
+        denied = text.endswith(("不", "错误的", "不正确的"), 0, match.start())
+        if (
+            reference
+            and not denied
+            and not _is_supposed(text, match.start())
+            and not _REJECTS.match(rest, reference.length)
+        ):
             is_subject = not by_text and re.match(r"\s+(?!because|since|as\b)[a-z]", rest[reference.length :])
             if not is_subject:
                 yield _Commitment(match.end() + reference.length, reference)
@@ -126,7 +153,7 @@ def _before(cue: re.Pattern[str], text: str, options: Options) -> Iterator[_Comm
             if reference is None or subject[reference.length :].strip(" )"):
                 continue
             if not _is_supposed(before, len(before)) and not re.search(r"\b(?:nor|not|[Ss]tatement) $", before):
-                shared = re.search(r"\b[A-Z]\)?,? (?:or|and) $", before)
+                shared = re.search(r"\b[A-Z]\)?,? (?:or|and) $|[A-Z] ?[、和或与,，]? ?$", before)
                 yield _Commitment(match.start(), Reference(None, 0) if shared else reference)
             break
 
@@ -173,3 +200,7 @@ def _standing_alone(text: str, options: Options) -> _Commitment | None:
     if last in found and (last - 1 not in found or len(lines[last].strip()) <= 4) and len(found) != len(options):
         return _Commitment(len(text), found[last])
     return _Commitment(len(lines[0]), found[0]) if list(found) == [0] else None
+
+
+# In order: the first that finds an option decides.
+_RULES = (_announced, _hinted, _standing_alone, _concluded)

@@ -10,20 +10,28 @@ _DRESSING = re.compile(r"\\(?:text|math)[a-z]{0,6}|\\(?:left|right|displaystyle)
 _FRACTION = re.compile(r"\\[dt]?frac\{([\w.]{1,20})\}\{([\w.]{1,20})\}")
 _SPACING = re.compile(r"\\[,;: ]|\\q?quad|~")
 _LEAD = re.compile(
-    r"[\s:\"'“]*(?:(?P<either>either|between) )?(?P<noun>(?:option|choice|letter|answer|选项?)\s*)?", re.IGNORECASE
+    r"[\s:\"'“‘「『]*(?:(?P<either>either|between) )?(?P<noun>(?:option|choice|letter|answer|选项?)\s*)?", re.IGNORECASE
 )
 _LETTER = re.compile(
     r"[(\[]\s*(?P<bracketed>[A-Za-z])\s*[)\]]|"
-    r"(?P<bare>[A-Za-z])(?![A-Za-z0-9'’^_]|-\w| ?(?:[=+·×](?!>)|\\cdot|\\times))\)?"
+    r"(?P<bare>[A-Za-z])(?![A-Za-z0-9^_]|(?<!['‘].)['’]|-\w| ?(?:[=+·×](?!>)|\\cdot|\\times))\)?"
 )
 _ANOTHER = re.compile(
-    r"(?:[\s,(]*(?:or|and|and/or|/|&|或|和|、|,|(?:but|though|although) it (?:could|might|may) (?:also )?be)[\s,]*)"
+    r"(?:[\s,(]*(?:or|and|and/or|/|&|或|和|、|,|;|(?<=\))(?=\s*\([A-Z]\))|"
+    r"(?:but|though|although) it (?:could|might|may) (?:also )?be)[\s,]*)"
     r"(?:(?:maybe|perhaps|possibly|else) )?"
 )
 _FOLLOWS_A_LETTER = re.compile(
     r"\s*(?:$|[^\sa-z]|\n)|\s+(?:because|since|as|is|and|or|which|given|due|based|for|with)\b"
 )
 _IS_DISCUSSED = re.compile(r"\s+(?!depending|if\b|are (?:both )?(?:correct|right|possible))[a-z]")
+# The C of "25 C", "vitamin C" or "C-14" is no option.
+_LONE_CAPITAL = re.compile(r"(?<![\w°^-])(?<![\da-z] )[A-Z](?![\w^-]| [a-z]{3}| ?=)|(?<=or |nd )[A-Z]\b")
+_DENIED = re.compile(
+    r"\W*(?:(?:is|was|seems) )?(?:wrong|incorrect|false|not (?:the|correct|right)|ruled out|excluded|fails|cannot be"
+    r"|isn|不正确|不对|错)",
+    re.IGNORECASE,
+)
 
 
 class Reference(NamedTuple):
@@ -31,6 +39,9 @@ class Reference(NamedTuple):
 
     letter: str | None
     length: int
+
+
+_NO_OPTION = Reference(None, 0)
 
 
 def undress(text: str) -> str:
@@ -88,7 +99,7 @@ class Options:
                 return spelled
         reference = self.at_start(content)
         if reference and (not whole or reference.letter is None):
-            return reference
+            return reference if self._only_explains(content[reference.length :], reference) else _NO_OPTION
         if len(content) > 1 and set(content) <= set(self._keys):
             return Reference(None, len(content))
         number = _key(content)
@@ -96,6 +107,13 @@ class Options:
             letter for letter, key in self._keys.items() if re.fullmatch(rf"{re.escape(number)}[a-zA-Z%°/]+", key)
         ]
         return Reference(numbered[0], len(content)) if len(numbered) == 1 and number[-1:].isdigit() else None
+
+    def _only_explains(self, rest: str, reference: Reference) -> bool:
+        """Whether what follows an option in its box neither denies it nor names another."""
+        letters = {match[0] for match in _LONE_CAPITAL.finditer(rest)} & self._keys.keys()
+        starts = [match.end() for match in re.finditer(r"[,;/]\s*|\b(?:or|and) ", rest[:400])]
+        letters |= {other.letter or "" for start in starts if (other := self._by_text(rest[start:]))}
+        return not letters - {reference.letter} and not _DENIED.match(rest)
 
     def as_line(self, line: str) -> Reference | None:
         """A line such as "B", "(B) neon" or "neon"."""

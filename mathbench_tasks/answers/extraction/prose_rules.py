@@ -1,0 +1,82 @@
+"""The rules for a reply that has no box. `rules.py` gives their order."""
+
+import re
+from collections.abc import Iterator
+
+from mathbench_tasks.answers.extraction import cues
+from mathbench_tasks.answers.extraction.boxes import is_placeholder
+from mathbench_tasks.answers.extraction.candidates import Candidate, Stance
+from mathbench_tasks.answers.extraction.passage import DENIED, Passage
+from mathbench_tasks.answers.extraction.sentences import (
+    LONGEST,
+    announced_value,
+    closing_sentence,
+    is_formula,
+    undressed,
+)
+
+_THEREFORE = r"\b(?:so|thus|hence|therefore|consequently|we conclude(?: that)?|in conclusion|altogether|in total)\b"
+_SOUGHT = r"minim|maxim|least|greatest|smallest|largest|required|desired|sought|only|best|optimal|sharp|final|result"
+_CONCLUSIONS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?:{_THEREFORE}.{{0,20}}\bthe\b|\bthe (?:\w+ )?(?:{_SOUGHT})).{{0,160}}\b(?:is|are|equals)\b:?(.{{1,160}})$",
+        rf"{_THEREFORE},? (?:there are|we get|we obtain|we have) (?:exactly )?(\S{{1,60}})(?: [a-z]+){{0,5}}$",
+        rf"^\W*{_THEREFORE},?(?: we (?:get|obtain|have))?([^,]{{1,120}})$",
+        r"(?:所以|因此|故|综上).{0,40}(?<![不没非])(?<!不[能会应可])(?<!不可能)[为是有](.{1,80})$",
+        r"(?:^|\b(?:is|are|equals):? )\*\*([^*]{1,120})\*\*$",
+    )
+]
+_LAST_FORMULA = re.compile(r"\$([^$]{1,200})\$[^$\d]*$|\\[(\[]((?:(?!\\[(\[]).){1,200})\\[)\]]\D*$|(-?\d[\d./]*)\D*$")
+
+
+def answer_line(passage: Passage) -> Iterator[Candidate]:
+    """`The answer is 91.`, `Ans: 91`, `【答案】91` or `{"answer": "91"}`."""
+    value = announced_value(passage.text)
+    if value is not None:
+        yield Candidate(value, Stance.FIRM if value else Stance.WITHDRAWN)
+
+
+def lone_formula(passage: Passage) -> Iterator[Candidate]:
+    """A reply that is nothing but one formula, or one word."""
+    text = passage.text
+    if len(text) <= LONGEST and "\n" not in text.strip("$\\[]`\n ") and ". " not in text and "\\boxed" not in text:
+        value = undressed(text)
+        if is_formula(value):
+            yield Candidate(value)
+        elif value.isalpha() and value.isascii():
+            yield Candidate(value, Stance.CONCLUDED)
+
+
+def concluding_sentence(passage: Passage) -> Iterator[Candidate]:
+    """`So the least constant is 3/32.`"""
+    sentence = closing_sentence(passage.text)
+    if cues.SUPPOSITION.search(sentence) or "\\boxed" in sentence:
+        return
+    values = (undressed(match[1]) for pattern in _CONCLUSIONS if (match := pattern.search(sentence)))
+    if value := next(filter(is_formula, values), None):
+        yield Candidate(value, Stance.CONCLUDED)
+
+
+def bare_last_line(passage: Passage) -> Iterator[Candidate]:
+    """A value on a line of its own, after a line of words that does not run into it."""
+    lines = [line.strip() for line in passage.text[-LONGEST:].splitlines() if line.strip("`$\\[] ")]
+    if len(lines) < 2 or not closing_sentence(passage.text) or is_formula(lines[-2]):
+        return
+    value = undressed(lines[-1])
+    stands_apart = lines[-2].rstrip("*").endswith((".", "。", "!", "?")) or "=" not in value
+    leads_in = re.search(r"\b(?:not|or|and|than|if|but)\W*$", lines[-2]) or cues.SUPPOSITION.search(lines[-2])
+    if is_formula(value) and stands_apart and not leads_in and not re.match(r"[-*•] |.*\\boxed", lines[-1]):
+        yield Candidate(value, Stance.CONCLUDED)
+
+
+def last_words(passage: Passage) -> Iterator[Candidate]:
+    """The last formula or sentence of a reply that neither breaks off nor gives up."""
+    sentence = closing_sentence(passage.text)
+    if cues.GIVING_UP.search(sentence) or cues.WITHDRAWAL.search(sentence):
+        return
+    formula = _LAST_FORMULA.search(sentence)
+    words = undressed(formula[formula.lastindex or 0] if formula else sentence)
+    only_denies = DENIED in sentence and not formula
+    if words and not only_denies and not is_placeholder(sentence):
+        yield Candidate(words, Stance.MENTIONED)

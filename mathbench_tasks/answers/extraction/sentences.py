@@ -1,0 +1,91 @@
+"""Reading a value out of a sentence: after "the answer is", in a correction, or at the close of a reply."""
+
+import re
+
+from mathbench_tasks.answers.extraction import cues
+from mathbench_tasks.answers.extraction.boxes import is_placeholder
+
+LONGEST = 600
+# No token budget ends a reply this soon.
+_NEVER_CUT = 2000
+
+_WORD = re.compile(r"(?<![\\a-zA-Z])(?!or\b|and\b|sqrt|mod\b)[a-zA-Z]{3,}|(?!根号)[\u4e00-\u9fff]{2}")
+_BLOCK = re.compile(r"\$\$(.+?)\$\$|\\\[(.+?)\\\]|```(?:[a-z]*\n)?(.+?)```", re.DOTALL)
+_JSON_VALUE = re.compile(r"\"([^\"\n]+)\"|(-?[\d.]+)(?=\s*[,}])")
+_END_OF_VALUE = re.compile(
+    r"(?<![.\d]\.)(?<!\bi\.e)(?<!right)\.(?:\s|$)|\n|。|</(?:final_)?answer>"
+    r"|,?\s(?:because|since|which|as\s(?!well)|I hope)|，因为"
+)
+_BULLETS = re.compile(r"(?<=[:*])\**(?: *\n+ *[-*•] .+)+")
+_TRUE_VALUE = re.compile(r"\b(?:correct|true|actual) (?:value|result|count|total) is(.{1,120})$")
+_REPLACEMENT = re.compile(
+    r".*\b(?:(?:[Ww]ait|[Nn]o|[Ss]orry)(?=, [\d$])|should be|[Ii]t(?:'s|’s| is)|get|makes?(?: that| it)?|meant?)\b"
+    r"(?:,| actually| really)?(.{1,120})$"
+)
+_BREAK_AROUND_DISPLAY = re.compile(r"(?<![.。])\n(?=\\\[|\$\$)|\n(?=\\\]|\$\$$)|(?<=\\\[|\$\$)\n|(?<=:)\n")
+_FULL_STOP = re.compile(r"(?:[.。!！]\W{0,3}|\\\]|\$\$|\*\*|```|\|)$")
+_GOES_ON = re.compile(
+    r"\b(?:and|or|but|the|an?|of|to|is|are|we|that|for|so|if|then|by|with|in|not|let|which)\b|[-+=,，:：\\({^_/…]\s*$",
+    re.IGNORECASE,
+)
+
+
+def announced_value(text: str) -> str | None:
+    """What follows the last "The answer is" or "答案是". It is empty if the reply then takes it back."""
+    for cue in reversed(list(cues.ANNOUNCEMENT.finditer(text))[-8:]):
+        if cues.SUPPOSITION.search(text[max(0, cue.start() - 60) : cue.start()]):
+            continue
+        rest = text[cue.end() : cue.end() + LONGEST].lstrip("*_ \t\r\n")
+        block = (_JSON_VALUE if '"' in cue[0] else _BLOCK).match(rest)
+        line = block[block.lastindex or 0] if block else _END_OF_VALUE.split(rest, maxsplit=1)[0]
+        after = rest[rest.index(line) + len(line) :]
+        if correction := corrected_value(after):
+            return correction
+        if cues.withdraws(after) or cues.WITHDRAWAL.search(line):
+            return ""
+        if bullets := _BULLETS.match(text, cue.end(), cue.end() + LONGEST):
+            line = ", ".join(item.strip()[2:] for item in bullets[0].splitlines()[1:] if item.strip())
+        line = undressed(line.replace("\\\\", "\\") if '"' in cue[0] else line)
+        if not is_placeholder(line) and "\\boxed" not in line:
+            return line
+    return None
+
+
+def corrected_value(text: str) -> str | None:
+    """The value in a closing "I miscounted: it should be 44"."""
+    sentence = closing_sentence(text.strip())
+    revises = len(text) <= LONGEST and cues.REVISION.search(text) and not cues.NO_CORRECTION.search(text)
+    match = _TRUE_VALUE.search(sentence) or (revises and _REPLACEMENT.match(sentence))
+    value = undressed(match[1]) if match else ""
+    return value if is_formula(value) else None
+
+
+def closing_sentence(text: str) -> str:
+    """The last sentence. It is empty if the reply breaks off, or loops and has just said that sentence twice before."""
+    lines = list(filter(None, map(str.strip, text[-LONGEST:].splitlines())))
+    tail = _BREAK_AROUND_DISPLAY.sub(" ", "\n".join(lines))
+    sentence = re.split(r"(?<=\.)\s+(?![\s\\$])|(?<=。)(?=.)|\n", tail)[-1].strip()
+    if not _FULL_STOP.search(sentence[-5:]) and _breaks_off(sentence, is_long=len(text) > _NEVER_CUT):
+        return ""
+    loops = lines[-6:].count(sentence) > 2 or (len(sentence) > 12 and text.count(sentence) > 2)
+    return "" if loops else sentence.rstrip(".。")
+
+
+def _breaks_off(sentence: str, *, is_long: bool) -> bool:
+    """For a sentence with no full stop. In a long reply it must conclude something, or be a value or a list item."""
+    unclosed = sum(map(sentence.count, "({[")) > sum(map(sentence.count, ")}]")) or sentence.count("$") % 2
+    since_a_value = re.split(r"[\d$]|\\\)", sentence)
+    ending = since_a_value[-1] if len(since_a_value) > 1 else sentence.rpartition(" ")[2]
+    concludes = cues.INFERENCE.search(sentence[:40]) or re.match(r"[-*•] |\d\. ", sentence) or is_formula(sentence)
+    return bool(unclosed or _GOES_ON.search(ending) or sentence.startswith("#") or (is_long and not concludes))
+
+
+def is_formula(text: str) -> bool:
+    """Whether the text is a value with no words in it."""
+    return not is_placeholder(text) and not _WORD.search(text)
+
+
+def undressed(line: str) -> str:
+    """A value without Markdown emphasis or a closing full stop."""
+    line = line.strip().removesuffix(".").removesuffix("。").strip("*_ \n")
+    return re.sub(r"(?<![\w)])\*\*|\*\*(?![\w(-])", "", line).strip()
