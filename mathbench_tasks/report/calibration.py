@@ -11,8 +11,8 @@ from mathbench_judges import aggregate
 from mathbench_tasks.metrics.correction import CorrectionError, JudgeErrors, corrected_rate
 from mathbench_tasks.metrics.intervals import mean_interval
 from mathbench_tasks.report.graders import CORRECT, Grader, shared_proofs
-from mathbench_tasks.report.scoring import Graded, Score
 from mathbench_tasks.runs.records import JUDGE, Grading
+from mathbench_tasks.scores.graded import Graded, Score, rule_of
 from mathbench_tasks.suites.common import roles
 
 _CALIBRATED_BY = {roles.PROOF_JUDGE.name: "imo_gradingbench", roles.VERIFIER.name: "advancedmath_verifier"}
@@ -55,16 +55,6 @@ def correct(graded: Graded, graders: Sequence[Grader]) -> Correction:
         correct_proofs=len(accepted[True]),
         incorrect_proofs=len(accepted[False]),
     )
-
-
-def rule_of(grading: Grading) -> dict[str, Any]:
-    """What decides a panel's verdict. Labels and the order of judges do not."""
-    return {
-        "judges": sorted(map(digest, grading.judges.values())),
-        "judgments": grading.judgments,
-        "aggregate": grading.aggregate,
-        "prompt": grading.prompt and grading.prompt.sha256,
-    }
 
 
 def _seats(graded: Graded, graders: Sequence[Grader]) -> list[tuple[Grader, int]]:

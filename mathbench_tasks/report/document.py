@@ -16,7 +16,7 @@ from tabulate import tabulate
 from mathbench_common.text import one_line
 
 if TYPE_CHECKING:
-    from mathbench_tasks.report.scoring import Score
+    from mathbench_tasks.scores.graded import Score
 
 # An underscore inside a word is no emphasis, and task names are full of them.
 _MARKDOWN = re.compile(r"[\\`*<>|~$&#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|(?<=:)/(?=/)")
@@ -45,6 +45,17 @@ class Notes:
 
 
 @dataclass(frozen=True)
+class Footnote:
+    """Sentences that run on as small print under a table."""
+
+    sentences: Sequence[str]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+
+@dataclass(frozen=True)
 class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Score]]
@@ -52,12 +63,12 @@ class Table:
     """How many columns, from the left, hold words and not figures."""
 
 
-Block = Heading | Paragraph | Notes | Table
+Block = Heading | Paragraph | Notes | Footnote | Table
 
 
 def figure(score: Score, sign: str = "") -> tuple[str, str]:
     """The value, and the interval or nothing."""
-    form = f"{sign}.1f" if score.percent else f"{sign}.4g"
+    form = f"{sign}.1f" if score.percent else f"{sign},.0f" if abs(score.value) >= 1000 else f"{sign}.4g"
     return f"{score.value:{form}}", "" if score.low is None else f"[{score.low:{form}}, {score.high:{form}}]"
 
 
@@ -77,7 +88,7 @@ def without_empty(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if isinstance(block, Heading):
             heading = block
-        elif block.text if isinstance(block, Paragraph) else block.lines if isinstance(block, Notes) else block.rows:
+        elif block.rows if isinstance(block, Table) else block.lines if isinstance(block, Notes) else block.text:
             yield from filter(None, (heading, block))
             heading = None
 
@@ -91,7 +102,7 @@ def _text(block: Block) -> str:
     match block:
         case Heading(text):
             return f"{one_line(text)}\n{'=' * len(one_line(text))}"
-        case Paragraph(text):
+        case Paragraph(text=text) | Footnote(text=text):
             return one_line(text)
         case Notes(lines):
             return "\n".join(f"- {one_line(line)}" for line in lines)
@@ -113,6 +124,8 @@ def _markdown(block: Block) -> str:
             return f"## {escape(text)}"
         case Paragraph(text):
             return opening(text)
+        case Footnote(text=text):
+            return f"<sub>{escape(text)}</sub>"
         case Notes(lines):
             return "\n".join(f"- {opening(line)}" for line in lines)
         case Table(headers, rows):
@@ -131,6 +144,8 @@ def _latex(block: Block) -> str:
             return f"\\paragraph{{{escape(text)}}}\\leavevmode"
         case Paragraph(text):
             return escape(text)
+        case Footnote(text=text):
+            return f"{{\\footnotesize {escape(text)}\\par}}"
         case Notes(lines):
             return "\n".join([r"\begin{itemize}", *(f"  \\item {escape(line)}" for line in lines), r"\end{itemize}"])
         case Table(headers, rows, labels):

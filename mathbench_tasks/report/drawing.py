@@ -31,6 +31,6 @@ def drawing(width: float, height: float) -> Iterator[Figure]:
         mpl.rc("grid", color=GRID)
         for axis in ("xtick", "ytick"):
             mpl.rc(axis, color=INK)
-            mpl.rc(f"{axis}.major", size=0, pad=6)
-            mpl.rc(f"{axis}.minor", size=0)
+        for ticks in ("xtick.major", "xtick.minor", "ytick.major", "ytick.minor"):
+            mpl.rc(ticks, size=0, pad=6)
         yield Figure(figsize=(width, height), layout="constrained")

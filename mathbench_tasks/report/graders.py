@@ -12,10 +12,11 @@ from mathbench_tasks.items import Grade, Scored, Status
 from mathbench_tasks.metrics.intervals import mean_interval
 from mathbench_tasks.options import Options
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table
-from mathbench_tasks.report.scoring import Graded, Score, why_no_score
 from mathbench_tasks.runs.records import FORMAT
 from mathbench_tasks.runs.run import Run, TaskRun
 from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.scores.graded import Graded, Score, why_no_score
+from mathbench_tasks.suites.common.scoring import measured
 from mathbench_tasks.suites.common.suite import Suite
 from mathbench_tasks.suites.gradingbench import LABELS
 
@@ -135,7 +136,8 @@ def _panel(members: Sequence[Grader], proofs: Sequence[Sequence[Scored]]) -> Gra
     for items in proofs:
         pooled = Scored(items[0].problem, tuple(grade for item in items for grade in item.grades))
         scored.append(Scored(pooled.problem, (_harshest(first, pooled),)))
-    result = _result(Grader(PANEL, replace(first.task, scored=scored)))
+    # No run has stored the metrics of this grader, which exists only here.
+    result = _result(Grader(PANEL, replace(first.task, scored=measured(first.graded.suite.measure, scored))))
     costs = [usage.cost if (usage := member.task.record.usage) else None for member in members]
     return replace(
         result,

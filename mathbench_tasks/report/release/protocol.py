@@ -6,22 +6,40 @@ from typing import Any
 from mathbench_common.files import digest
 from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.errors import some
-from mathbench_tasks.report.calibration import Correction, rule_of
+from mathbench_tasks.report.calibration import Correction
 from mathbench_tasks.report.document import cell_text
 from mathbench_tasks.runs.records import REPLAYED
 from mathbench_tasks.runs.run import TaskRun
+from mathbench_tasks.scores.graded import rule_of
 
 
 def facts(task: TaskRun) -> dict[str, Any]:
     """The stored records that decide the score, as JSON values."""
-    found = task.record.model_dump(mode="json", include={"data", "prompt", "generation", "samples"})
-    return found | (task.summary.model_dump(mode="json", include={"grading", "judges"}) if task.summary else {})
+    found = task.record.model_dump(mode="json", include={"data", "prompt", "generation", "samples", "in_force"})
+    return found | (
+        task.summary.model_dump(mode="json", include={"grading", "judges", "truncation", "served_model"})
+        if task.summary
+        else {}
+    )
 
 
 def task_notes(task: TaskRun) -> list[str]:
     record = task.record
     partial = [f"Partial: {record.problems:,} of {record.data.rows:,} problems."] if record.partial else []
     return list(dict.fromkeys([*partial, *record.notes, *(task.summary.notes if task.summary else ())]))
+
+
+def cautions(task: TaskRun) -> Iterator[str]:
+    """What a reader must know before setting the score beside a published one."""
+    record = task.record
+    if record.partial:
+        yield f"Partial: {record.problems:,} of {record.data.rows:,} problems."
+    limit = record.generation.image_limit
+    if limit is not None and (dropped := sum(len(problem.figures) > limit for problem in task.problems)):
+        yield f"The model was not shown all the images of {dropped:,} problems."
+    grades = [grade for item in task.scored for grade in item.grades]
+    if marked := sum(grade.marked_by is not None for grade in grades):
+        yield f"{marked:,} of the {len(grades):,} marks are people's."
 
 
 def absent_subsets(pool: str, members: Sequence[TaskRun]) -> list[str]:

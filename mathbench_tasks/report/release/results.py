@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from operator import eq
 from typing import Any
 
-from mathbench_tasks.answers import same_answer
 from mathbench_tasks.errors import some
 from mathbench_tasks.grading.summary import places_by_tag
 from mathbench_tasks.metrics.correction import CorrectionError
-from mathbench_tasks.metrics.intervals import mean_interval
-from mathbench_tasks.metrics.voting import majority_score
-from mathbench_tasks.report import calibration, stock
+from mathbench_tasks.report import calibration
 from mathbench_tasks.report.graders import Confusion, Grader
 from mathbench_tasks.report.release import protocol
-from mathbench_tasks.report.scoring import Graded, Score, pools, tidy, why_no_score
+from mathbench_tasks.report.release.changes import AgainstBaseline, against_baseline
+from mathbench_tasks.report.release.tokens import Tokens, tokens_of
 from mathbench_tasks.runs.logged import results_files
 from mathbench_tasks.runs.records import FORMAT
 from mathbench_tasks.runs.run import Run, StockTask, TaskRun
-from mathbench_tasks.suites.common.final_answers import FinalAnswerSuite
+from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.scores import stock
+from mathbench_tasks.scores.graded import Graded, Score, pools, tidy, why_no_score
 from mathbench_tasks.suites.common.measures import COMMON_METRICS
-from mathbench_tasks.suites.gpqa import GpqaDiamond
 
-HEALTH = (*COMMON_METRICS, "verifier_valid_rate", "meta_valid_rate")
+HEALTH = (*(name for name in COMMON_METRICS if name.endswith("_rate")), "verifier_valid_rate", "meta_valid_rate")
+ABSENT = "-"
 RAW, CORRECTED = "pass_rate", "corrected_pass_rate"
+_POOL_TITLES = {"olympiadbench_open": "OlympiadBench (open-ended)", "olympiadbench_proof": "OlympiadBench (proofs)"}
 
 
 class Kind(StrEnum):
@@ -45,6 +45,10 @@ class TaskResult:
     problems: int | None
     samples: int | None
     partial: bool
+    title: str
+    """The benchmark's real name."""
+    pool: str | None = None
+    stopped_early: bool = False
     no_score: str | None = None
     """Why there is none."""
     headline: list[str] = field(default_factory=list)
@@ -55,6 +59,21 @@ class TaskResult:
     correction: calibration.Correction | None = None
     protocol: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    """What sets the score apart from the benchmark's usual one. Reports print these beside it."""
+    against_baseline: AgainstBaseline | None = None
+    tokens: Tokens | None = None
+
+    @property
+    def headline_or_changed(self) -> list[str]:
+        """A run that stopped early has no score, but may have a difference."""
+        return self.headline or list(self.against_baseline.changes if self.against_baseline else ())
+
+    def shown(self, metric: str) -> Score | str:
+        """The score, or the words for a table's cell where there is none."""
+        if self.no_score:
+            return "stopped early" if self.stopped_early else "no score"
+        return self.metrics.get(metric, ABSENT)
 
 
 @dataclass(frozen=True)
@@ -68,15 +87,21 @@ class RunResult:
 class Report:
     runs: list[RunResult]
     format: int = FORMAT
+    baseline: str | None = None
+    """The name of the run that the others are compared with. None if there is only one."""
 
     def by_task(self) -> dict[str, list[TaskResult | None]]:
-        """Each run's result of each task, with ours before the harness's own."""
-        names = {name: result.kind is Kind.STOCK for run in self.runs for name, result in run.tasks.items()}
-        return {name: [run.tasks.get(name) for run in self.runs] for name in sorted(names, key=names.__getitem__)}
+        """Each run's result of each task, with ours before the harness's own, and a pool before its subsets."""
+        ranks = {name: _rank(name, result) for run in self.runs for name, result in run.tasks.items()}
+        return {name: [run.tasks.get(name) for run in self.runs] for name in sorted(ranks, key=ranks.__getitem__)}
 
 
-def build_report(runs: Sequence[Run], graders: Sequence[Grader] = ()) -> Report:
-    """With `graders`, proof tasks also get a corrected pass rate, or a note on why they have none."""
+def _rank(name: str, result: TaskResult) -> tuple[bool, str, bool, str]:
+    return result.kind is Kind.STOCK, result.pool or name, result.kind is not Kind.POOL, name
+
+
+def build_report(runs: Sequence[Run], graders: Sequence[Grader] = (), baseline: int = 0) -> Report:
+    """`baseline` is a place in `runs`. With `graders`, proof tasks get a corrected pass rate, or a note on why not."""
     pooled = [pools(run.tasks.values()) for run in runs]
     # A pool of one subset would only repeat it, under a name that promises more.
     shown = {name for own in pooled for name, members in own.items() if len(members) > 1}
@@ -84,20 +109,26 @@ def build_report(runs: Sequence[Run], graders: Sequence[Grader] = ()) -> Report:
     for run, own in zip(runs, pooled, strict=True):
         tasks = {name: _pool(name, members, graders) for name, members in own.items() if name in shown}
         tasks |= {name: _task(task, graders) for name, task in run.tasks.items()}
-        others = {name: _stock(task) for name, task in {**run.stock, **_stock_groups(run)}.items()}
-        results.append(RunResult(run.name, str(run.path), dict(sorted(tasks.items()) + sorted(others.items()))))
-    return Report(results)
+        tasks |= {name: _stock(task) for name, task in {**run.stock, **_stock_groups(run)}.items()}
+        if run is not runs[baseline]:
+            found = against_baseline(runs[baseline], run, list(tasks))
+            tasks = {name: replace(result, against_baseline=found[name]) for name, result in tasks.items()}
+        results.append(RunResult(run.name, str(run.path), dict(sorted(tasks.items(), key=lambda item: _rank(*item)))))
+    return Report(results, baseline=runs[baseline].name if len(runs) > 1 else None)
 
 
 def _task(task: TaskRun, graders: Sequence[Grader]) -> TaskResult:
-    record = task.record
+    record, suite = task.record, recorded_suite(task.name, task.record)
     result = TaskResult(
         Kind.TASK,
         record.problems,
         record.samples,
         record.partial,
+        record.title or suite.title or task.name,
+        suite.pool,
         protocol=protocol.facts(task),
         notes=protocol.task_notes(task),
+        cautions=list(protocol.cautions(task)),
     )
     if not task.summary:
         return replace(result, no_score=why_no_score(task))
@@ -111,8 +142,10 @@ def _pool(name: str, members: Sequence[TaskRun], graders: Sequence[Grader]) -> T
         sum(task.record.problems for task in members),
         samples.pop() if len(samples) == 1 else None,
         bool(protocol.absent_subsets(name, members)) or any(task.record.partial for task in members),
+        _POOL_TITLES.get(name, name),
         protocol={"tasks": [task.name for task in members]},
         notes=list(protocol.pool_notes(name, members)),
+        cautions=list(protocol.pool_notes(name, members)),
     )
     if waiting := [task.name for task in members if not task.summary]:
         return replace(result, no_score=f"incomplete: there is no score for {some(waiting)}")
@@ -121,9 +154,10 @@ def _pool(name: str, members: Sequence[TaskRun], graders: Sequence[Grader]) -> T
 
 def _scored(result: TaskResult, graded: Graded, graders: Sequence[Grader]) -> TaskResult:
     names = [name for name in graded.metric_names if name not in HEALTH]
-    metrics = {name: score for name in names if (score := graded.score(name))} | _majority(graded)
+    metrics = {name: score for name in names if (score := graded.score(name))}
     health = {name: tidy(100 * rate) for name in HEALTH if (rate := graded.value(name)) is not None}
     result = replace(result, headline=graded.headline, metrics=metrics, health=health, breakdowns=_breakdowns(graded))
+    result = replace(result, tokens=tokens_of(graded))
     if not graders or not calibration.grades_proofs(graded):
         return result
     try:
@@ -139,20 +173,6 @@ def _scored(result: TaskResult, graded: Graded, graders: Sequence[Grader]) -> Ta
     )
 
 
-def _majority(graded: Graded) -> dict[str, Score]:
-    sizes = {len(item.grades) for item in graded.scored}
-    if not issubclass(graded.suite, FinalAnswerSuite | GpqaDiamond) or max(sizes) == 1:
-        return {}
-    same = same_answer if issubclass(graded.suite, FinalAnswerSuite) else eq
-    scores = []
-    for item in graded.scored:
-        answers = [(grade.extracted, grade.score) for grade in item.grades if grade.extracted]
-        # What ran the checker out of time once would do so again for every other answer.
-        slow = any(grade.timed_out for grade in item.grades)
-        scores.append(majority_score(answers, eq if slow else same))
-    return {f"maj@{max(sizes)}": Score.of(mean_interval(scores))}
-
-
 def _breakdowns(graded: Graded) -> dict[str, dict[str, Slice]]:
     def cut(places: Sequence[int]) -> Slice:
         return Slice(len(places), {name: score for name in graded.headline if (score := graded.score(name, places))})
@@ -165,18 +185,21 @@ def _stock(task: StockTask) -> TaskResult:
     samples = stock.read_samples(task)
     metrics, problems = stock.scores(task, samples), len(samples.documents) or stock.size(task)
     partial = bool(problems and task.rows and problems < task.rows)
+    notes = [f"Partial: {problems:,} of {task.rows:,} documents."] if partial else []
     empty = sum(document.empty for document in samples.documents.values())
     return TaskResult(
         Kind.STOCK,
         problems,
         task.config.get("repeats"),
         partial,
+        task.name,
         no_score=None if metrics else "lm-eval reported no metric",
         headline=list(metrics),
         metrics=metrics,
         health={"empty_rate": tidy(100 * empty / len(samples.documents))} if samples.documents else {},
         protocol={"version": task.version, "few_shot": task.config.get("num_fewshot")},
-        notes=[f"Partial: {problems:,} of {task.rows:,} documents."] if partial else [],
+        notes=notes,
+        cautions=notes,
     )
 
 

@@ -1,38 +1,28 @@
-"""A release report laid out as tables, and as CSV."""
+"""A release report laid out as tables."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from mathbench_common.text import one_line
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table
 from mathbench_tasks.report.graders import confusion_table
+from mathbench_tasks.report.release.card import card_blocks
+from mathbench_tasks.report.release.overview import overview_blocks
 from mathbench_tasks.report.release.protocol import describe
-from mathbench_tasks.report.release.results import Report, Slice, TaskResult
-from mathbench_tasks.report.scoring import Score
+from mathbench_tasks.report.release.results import ABSENT, Report, Slice, TaskResult
+from mathbench_tasks.scores.graded import Score
 
-ABSENT = "-"
 Row = list[str | Score]
 
-_CSV_COLUMNS = (
-    "run",
-    "task",
-    "metric",
-    "tag",
-    "group",
-    "value",
-    "low",
-    "high",
-    "problems",
-    "samples",
-    "partial",
-    "note",
+_TOKEN_ROWS = (
+    ("output_tokens", "mean", "{:,.0f}"),
+    ("median tokens", "median", "{:,.0f}"),
+    ("95th percentile", "p95", "{:,.0f}"),
+    ("solver's cost", "cost", "${:,.2f}"),
 )
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def report_blocks(report: Report) -> Iterator[Block]:
+def report_blocks(report: Report, *, with_card: bool) -> Iterator[Block]:
+    yield from overview_blocks(report)
     yield from score_blocks(report)
     yield from detail_blocks(report)
     yield Heading("Confusion matrices")
@@ -41,6 +31,8 @@ def report_blocks(report: Report) -> Iterator[Block]:
             if result.confusion:
                 yield from (Paragraph(f"{task}, {run.name}:"), confusion_table(result.confusion))
     yield from protocol_blocks(report)
+    if with_card:
+        yield from (Heading("For a model card"), *card_blocks(report))
 
 
 def score_blocks(report: Report) -> Iterator[Block]:
@@ -55,13 +47,14 @@ def score_blocks(report: Report) -> Iterator[Block]:
             rates = [result.health.get(name) if result else None for result in results]
             if any(rate is not None and rate != _healthy(name) for rate in rates):
                 own.append([name, *(ABSENT if rate is None else _rate(rate) for rate in rates)])
+        own += _token_rows(results)
         own.append(["problems x samples", *map(_size, results)])
         rows += [[task if row is own[0] else "", *row] for row in own]
     yield Heading("Scores")
     yield Table(["Task", "Metric", *(run.name for run in report.runs)], rows, labels=2)
     yield Paragraph(
-        "Percent, with 95% intervals over problems. The rates of unfinished, empty, unanswered and undecided "
-        "responses, and of invalid or disputed judgments, are left out where no run has any."
+        "Percent, with 95% intervals over problems. The rates of truncated, unfinished, empty, unanswered and "
+        "undecided responses, and of invalid or disputed judgments, are left out where no run has any."
     )
     yield Notes(
         [
@@ -71,6 +64,16 @@ def score_blocks(report: Report) -> Iterator[Block]:
             if result.no_score
         ]
     )
+    if report.baseline is None:  # with several runs, the overview has these
+        cautions = [(task, result.cautions) for run in report.runs for task, result in run.tasks.items()]
+        yield Notes([f"{task}: {caution}" for task, own in cautions for caution in own])
+
+
+def _token_rows(results: Sequence[TaskResult | None]) -> Iterator[Row]:
+    for label, field, form in _TOKEN_ROWS:
+        values = [getattr(result.tokens, field) if result and result.tokens else None for result in results]
+        if any(value is not None for value in values):
+            yield [label, *(ABSENT if value is None else form.format(value) for value in values)]
 
 
 def detail_blocks(report: Report) -> Iterator[Block]:
@@ -122,10 +125,12 @@ def _slice_rows(results: Sequence[TaskResult | None], headline: Sequence[str]) -
 
 
 def _further(result: TaskResult) -> Iterator[str]:
-    """Of pass@k, only the powers of two and the largest."""
+    """Of pass@k, only the powers of two and the largest. Tokens stand with the scores."""
     for name in result.metrics:
         k = int(found[1]) if (found := re.fullmatch(r"pass@(\d+)", name)) else 1
-        if name not in result.headline and (k.bit_count() == 1 or f"pass@{k + 1}" not in result.metrics):
+        if name not in (*result.headline, "output_tokens") and (
+            k.bit_count() == 1 or f"pass@{k + 1}" not in result.metrics
+        ):
             yield name
 
 
@@ -142,7 +147,7 @@ def _metric(result: TaskResult | Slice | None, name: str) -> str | Score:
 
 
 def _headline(result: TaskResult | None, name: str) -> str | Score:
-    return "no score" if result and result.no_score else _metric(result, name)
+    return result.shown(name) if result else ABSENT
 
 
 def _healthy(name: str) -> float:
@@ -158,35 +163,3 @@ def _size(result: TaskResult | None) -> str:
     if not result or not result.problems:
         return ABSENT
     return f"{'partial, ' * result.partial}{result.problems:,}{f' x {result.samples}' if result.samples else ''}"
-
-
-def as_csv(report: Report) -> str:
-    """One row a figure."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_CSV_COLUMNS)
-    for run in report.runs:
-        for task, result in run.tasks.items():
-            writer.writerows(map(_csv_cell, (run.name, task, *row)) for row in _csv_rows(result))
-    return text.getvalue()
-
-
-def _csv_rows(result: TaskResult) -> Iterator[tuple[object, ...]]:
-    if result.no_score:
-        yield (*[None] * 6, result.problems, result.samples, result.partial, result.no_score)
-    overall = result.metrics | {name: Score(rate) for name, rate in result.health.items()}
-    groups = [("", "", result.problems, overall)]
-    for tag, values in result.breakdowns.items():
-        groups += [(tag, value, own.problems, own.metrics) for value, own in values.items()]
-    for tag, value, problems, metrics in groups:
-        for name, score in metrics.items():
-            note = "" if score.percent else "not a percentage"
-            yield name, tag, value, score.value, score.low, score.high, problems, result.samples, result.partial, note
-
-
-def _csv_cell(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = one_line(cell)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,123 @@
+"""A table to paste into a model card or a paper: benchmarks by their real names, with the protocol as a footnote."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from mathbench_tasks.report.document import Block, Footnote, Table, figure
+from mathbench_tasks.report.release.results import ABSENT, Kind, Report, TaskResult
+from mathbench_tasks.runs.records import REPLAYED
+
+_SAMPLING = ("temperature", "top_p", "top_k", "min_p", "reasoning_effort", "enable_thinking")
+
+
+def card_blocks(report: Report) -> Iterator[Block]:
+    rows: list[list[str]] = []
+    protocols: list[str] = []
+    numbers: dict[str, int] = {}
+
+    def cell(result: TaskResult | None, metric: str) -> str:
+        if result is None:
+            return ABSENT
+        shown = result.shown(metric)
+        refusals = result.against_baseline.refusals if result.against_baseline and result.pool is None else []
+        notes = [result.no_score] if result.no_score else [*result.cautions, *refusals]
+        cited = ",".join(str(numbers.setdefault(note, len(numbers) + 1)) for note in notes)
+        return f"{shown if isinstance(shown, str) else figure(shown)[0]}{f' ({cited})' if cited else ''}"
+
+    results_of = report.by_task()
+    for task, results in results_of.items():
+        present = [result for result in results if result]
+        pools = [pool for pool in results_of.get(present[0].pool or "", ()) if pool]
+        if pools and not any(pool.partial for pool in pools):
+            continue
+        facts = {run.name: _facts(run.tasks, task) for run in report.runs if task in run.tasks}
+        budget = _each(_budget(own) for own in facts.values())
+        for title, metric in _rows_of(present):
+            label = _each(_metric_label(result, metric) for result in present)
+            rows.append([title, label, budget, *(cell(result, metric) for result in results)])
+        protocols.append(_protocol(present, facts))
+    yield Table(["Benchmark", "Metric", "Token budget", *(run.name for run in report.runs)], rows, labels=2)
+    yield Footnote(
+        [
+            "Scores are in percent. avg@k is the mean over k samples of each problem, and the budget is the most "
+            "tokens that one reply may take. Where models differ in a setting, it is given for each in turn.",
+            *protocols,
+            *(f"({number}) {note[0].upper()}{note[1:].rstrip('.')}." for note, number in numbers.items()),
+        ]
+    )
+
+
+def _rows_of(results: Sequence[TaskResult]) -> dict[tuple[str, str], None]:
+    """The headline metrics, and those that give one of them for a part of the benchmark, as `score_basic` does."""
+    title, rows = results[0].title, []
+    for result in results:
+        parts = [value for values in result.breakdowns.values() for value in values]
+        for name in result.headline:
+            rows.append((title, name))
+            rows += [(f"{title} ({part})", f"{name}_{part}") for part in parts if f"{name}_{part}" in result.metrics]
+    return dict.fromkeys(rows or [(title, "")])
+
+
+def _metric_label(result: TaskResult, metric: str) -> str:
+    if result.kind is Kind.STOCK:
+        return f"{metric}, {shots}-shot" if (shots := result.protocol.get("few_shot")) else metric
+    mean = f"avg@{result.samples or 'k'}"
+    return mean if metric.partition("_")[0] in ("acc", "score", "") else f"{metric}, {mean}"
+
+
+def _facts(tasks: Mapping[str, TaskResult], task: str) -> list[Mapping[str, Any]]:
+    """The records of one of our tasks, or of a pool's subsets."""
+    members = [tasks[name].protocol for name in tasks[task].protocol.get("tasks", [task])]
+    return [own for own in members if "generation" in own]
+
+
+def _budget(facts: Sequence[Mapping[str, Any]]) -> str:
+    budgets = [asked.get("max_new_tokens", asked.get("max_gen_toks")) for asked in map(_asked, facts)]
+    return (
+        ", ".join(dict.fromkeys(f"{budget:,}" if isinstance(budget, int) else ABSENT for budget in budgets)) or ABSENT
+    )
+
+
+def _asked(facts: Mapping[str, Any]) -> Mapping[str, Any]:
+    generation = facts["generation"]
+    return {} if generation["model"]["kind"] == REPLAYED else facts["in_force"] | generation["kwargs"]
+
+
+def _protocol(results: Sequence[TaskResult], facts: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
+    said = [_each(f"{result.problems:,} problems" if result.problems else ABSENT for result in results)]
+    if results[0].kind is Kind.STOCK:
+        said.append("scored by lm-evaluation-harness")
+    else:
+        said += [
+            _each(", ".join(dict.fromkeys(map(say, own))) for own in facts.values()) for say in (_sampled, _graded)
+        ]
+        if corrected := max(sum(len(one["data"]["errata"]) for one in own) for own in facts.values()):
+            said.append(f"errata applied to {corrected}")
+    return f"{results[0].title}: {'; '.join(part for part in said if part != ABSENT)}."
+
+
+def _sampled(facts: Mapping[str, Any]) -> str:
+    asked = _asked(facts)
+    if facts["generation"]["model"]["kind"] == REPLAYED:
+        return "responses generated elsewhere"
+    settings = [f"{name} {asked[name]}" for name in _SAMPLING if asked.get(name) is not None]
+    return ", ".join([*settings, f"{facts['prompt']['origin'].rpartition('/')[2]} prompt"])
+
+
+def _graded(facts: Mapping[str, Any]) -> str:
+    if not (grading := facts.get("grading")):
+        return "not graded"
+    grader = grading["settings"].get("grader")
+    checked = {"math_verify": "checked by Math-Verify", "symbolic": "checked symbolically"}
+    if not grading["judges"]:
+        return checked.get(grader, "graded by rule")
+    judges = " and ".join(dict.fromkeys(str(judge.get("model", label)) for label, judge in grading["judges"].items()))
+    several = len(grading["judges"]) * grading["judgments"] > 1
+    rule = f" ({grading['judgments']} judgments each, {grading['aggregate']})" if several else ""
+    return f"{'checked symbolically, else ' * (grader == 'cascade')}judged by {judges}{rule}"
+
+
+def _each(values: Iterable[str]) -> str:
+    """One value if all the models share it, or else each one's."""
+    listed = list(values)
+    return listed[0] if len(set(listed)) == 1 else " / ".join(listed)

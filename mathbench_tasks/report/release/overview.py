@@ -1,0 +1,114 @@
+"""The first screen of a report: each headline score beside its difference from the baseline and a verdict."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mathbench_tasks.errors import some
+from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table, figure
+from mathbench_tasks.report.release.changes import Change, Direction
+from mathbench_tasks.report.release.results import Report, TaskResult
+from mathbench_tasks.scores.graded import Score
+
+METHOD = (
+    "Scores are in percent and differences in points, with 95% intervals. A difference is paired by problem, so it "
+    "can be clear where the two scores' own intervals overlap."
+)
+NOT_COMPARABLE = "not comparable"
+
+
+@dataclass(frozen=True)
+class Line:
+    """One run on one headline metric."""
+
+    run: int
+    score: Score | str
+    """Or the words that stand in its place."""
+    change: Change | None
+    verdict: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """All the runs that have a task, on one of its headline metrics."""
+
+    task: str
+    title: str
+    pool: str | None
+    """The pool above it in the report, if any."""
+    metric: str
+    lines: list[Line]
+
+
+def standings(report: Report) -> list[Standing]:
+    found, results_of = [], report.by_task()
+    for task, results in results_of.items():
+        present = {place: result for place, result in enumerate(results) if result}
+        first = next(iter(present.values()))
+        metrics = [*dict.fromkeys(name for result in present.values() for name in result.headline_or_changed)] or [""]
+        for metric in metrics:
+            lines = [_line(report, run, result, metric, metric == metrics[0]) for run, result in present.items()]
+            found.append(Standing(task, first.title, first.pool if first.pool in results_of else None, metric, lines))
+    return found
+
+
+def _line(report: Report, run: int, result: TaskResult, metric: str, with_notes: bool) -> Line:
+    against = result.against_baseline
+    change = against.changes.get(metric) if against else None
+    notes = [result.no_score] if result.no_score else list(result.cautions)
+    if against and not (result.no_score and against.refusals):
+        notes = [*against.refusals, *notes, *against.notes]
+    if change:
+        verdict = str(change.verdict)
+    elif against:
+        verdict = NOT_COMPARABLE if against.refusals else ""
+    else:
+        verdict = "baseline" if report.runs[run].name == report.baseline else ""
+    return Line(run, result.shown(metric), change, verdict, [*dict.fromkeys(notes)] if with_notes else [])
+
+
+def conclusions(report: Report) -> dict[int, str]:
+    """By the run's place, the end of a sentence that starts with its name. A pool speaks for its subsets."""
+    shown = [standing for standing in standings(report) if not standing.pool]
+    metrics = Counter(standing.task for standing in shown)
+    wording = {
+        Direction.WORSE.value: "is worse on",
+        Direction.BETTER.value: "is better on",
+        Direction.UNCLEAR.value: "shows no clear difference on",
+        NOT_COMPARABLE: "cannot be compared on",
+    }
+    said = {}
+    for place, run in enumerate(report.runs):
+        titles: dict[str, list[str]] = {verdict: [] for verdict in wording}
+        for standing in shown:
+            title = standing.title if metrics[standing.task] == 1 else f"{standing.title} ({standing.metric})"
+            for line in standing.lines:
+                if line.run == place and line.verdict in titles:
+                    titles[line.verdict].append(title)
+        parts = [f"{wording[verdict]} {some(own, 3)}" for verdict, own in titles.items() if own]
+        if report.baseline and run.name != report.baseline:
+            said[place] = f"{'; '.join(parts) or 'has nothing to compare'}."
+    return said
+
+
+def overview_blocks(report: Report) -> Iterator[Block]:
+    """Nothing for a report of one run."""
+    if report.baseline is None:
+        return
+    rows: list[list[str | Score]] = []
+    numbers: dict[str, int] = {}
+    for standing in standings(report):
+        for line in standing.lines:
+            heads = [standing.task, standing.metric] if line is standing.lines[0] else ["", ""]
+            cited = ", ".join(str(numbers.setdefault(note, len(numbers) + 1)) for note in line.notes)
+            change, name = line.change, report.runs[line.run].name
+            moved = [" ".join(figure(change.difference, "+")), str(change.lost), str(change.gained)] if change else []
+            rows.append([*heads, name, line.verdict, line.score, *(moved or [""] * 3), cited])
+    headers = ["Task", "Metric", "Run", "Verdict", "Score", "Difference", "Lost", "Gained", "Notes"]
+    width = len(headers) if numbers else -1
+    yield Heading(f"Against {report.baseline}")
+    yield Notes([f"{report.runs[place].name} {said}" for place, said in conclusions(report).items()])
+    yield Table(headers[:width], [row[:width] for row in rows], labels=4)
+    yield Notes([f"Note {number}: {note.rstrip('.')}." for note, number in numbers.items()])
+    yield Paragraph(f"{METHOD} Lost and Gained count the problems whose score fell and rose.")

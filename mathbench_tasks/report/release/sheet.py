@@ -1,0 +1,71 @@
+"""A release report as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+from mathbench_common.text import one_line
+from mathbench_tasks.report.release.results import Report, TaskResult
+from mathbench_tasks.scores.graded import Score
+
+_CSV_COLUMNS = (
+    "run",
+    "task",
+    "metric",
+    "tag",
+    "group",
+    "value",
+    "low",
+    "high",
+    "problems",
+    "samples",
+    "partial",
+    "note",
+)
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_csv(report: Report) -> str:
+    """One row a figure."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_CSV_COLUMNS)
+    for run in report.runs:
+        for task, result in run.tasks.items():
+            writer.writerows(map(_csv_cell, (run.name, task, *row)) for row in _csv_rows(result, report.baseline))
+    return text.getvalue()
+
+
+def _change_rows(result: TaskResult, baseline: str | None) -> Iterator[tuple[object, ...]]:
+    if not (against := result.against_baseline):
+        return
+    size = result.samples, result.partial
+    for name, change in against.changes.items():
+        found, note = change.difference, "; ".join([f"{change.verdict} (against {baseline})", *against.notes])
+        yield f"{name}_difference", "", "", found.value, found.low, found.high, change.problems, *size, note
+    if against.refusals and not result.no_score:
+        note = f"not comparable with {baseline}: {'; '.join(against.refusals)}"
+        yield f"{result.headline[0]}_difference", *[None] * 5, result.problems, *size, note
+
+
+def _csv_rows(result: TaskResult, baseline: str | None) -> Iterator[tuple[object, ...]]:
+    yield from _change_rows(result, baseline)
+    if result.no_score:
+        yield (*[None] * 6, result.problems, result.samples, result.partial, result.no_score)
+    overall = result.metrics | {name: Score(rate) for name, rate in result.health.items()}
+    groups = [("", "", result.problems, overall)]
+    for tag, values in result.breakdowns.items():
+        groups += [(tag, value, own.problems, own.metrics) for value, own in values.items()]
+    for tag, value, problems, metrics in groups:
+        for name, score in metrics.items():
+            cautions = result.cautions if name in result.headline and not tag else ()
+            note = " ".join(cautions) if score.percent else "not a percentage"
+            yield name, tag, value, score.value, score.low, score.high, problems, result.samples, result.partial, note
+
+
+def _csv_cell(cell: object) -> object:
+    """A spreadsheet runs text that starts like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = one_line(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

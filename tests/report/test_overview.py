@@ -1,0 +1,92 @@
+import csv
+import io
+
+import pytest
+
+from tests.report.making import ANSWERS, RIGHT, answer_rows, command, figures, make_run, outcomes
+from tests.support.rows import grading_row
+from tests.support.running import evaluate
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    """The second run loses 12 of 200 problems and gains none, though the two scores' intervals overlap."""
+    root = tmp_path_factory.mktemp("pair")
+    return [make_run(root / name, outcomes(200, range(wrong))) for name, wrong in (("old", 100), ("new", 112))]
+
+
+def against(*arguments, run=1, task=ANSWERS):
+    return command("report", *arguments, "--format", "json").json["runs"][run]["tasks"][task]["against_baseline"]
+
+
+def test_the_difference_and_the_verdict_are_the_gates(pair):
+    (gated,) = command("compare", *pair, "--format", "json").json["differences"]
+    change = against(*pair)["changes"]["acc"]
+    assert (change["verdict"], change["lost"], change["gained"], gated["verdict"]) == ("worse", 12, 0, "regression")
+    assert figures(change["difference"]) == figures(gated["difference"])
+    assert change["difference"]["value"] == -6
+
+
+@pytest.mark.parametrize("form", ["text", "md", "latex", "csv"])
+def test_every_format_gives_the_verdict_early(pair, form):
+    lines = command("report", *pair, "--format", form).out.splitlines()
+    if form == "csv":
+        lines = [line for line in lines if line.startswith("new,")]
+    assert any("worse" in line and "-6.0" in line for line in lines[:15])
+
+
+def test_the_baseline_is_chosen_by_name_or_path_and_need_not_be_listed(pair):
+    old, new = pair
+    assert against(old, new, "--baseline", "new", run=0)["changes"]["acc"]["verdict"] == "better"
+    assert against(old, new, "--baseline", new, run=0)["changes"]["acc"]["difference"]["value"] == 6
+    assert against(new, "--baseline", old)["changes"]["acc"]["verdict"] == "worse"
+    refused = command("report", old, new, "--baseline", "neww")
+    assert (refused.code, 'Did you mean "new"?' in refused.err) == (2, True)
+
+
+def test_a_small_difference_is_not_called_either_way(pair, tmp_path):
+    near = make_run(tmp_path / "near", outcomes(200, range(101)))
+    assert against(pair[0], near)["changes"]["acc"]["verdict"] == "no clear difference"
+
+
+def test_a_lower_error_is_better(tmp_path):
+    rows = [grading_row(n, 7) for n in range(20)]
+    runs = [make_run(tmp_path / label, [[label]] * 20, rows, "imo_gradingbench") for label in ("incorrect", "correct")]
+    change = against(*runs, task="imo_gradingbench")["changes"]["mae_percent"]
+    assert (change["verdict"], change["difference"]["value"]) == ("better", -100)
+
+
+def test_other_golds_are_named_beside_the_score_in_place_of_a_difference(pair, tmp_path):
+    rows = answer_rows(200)
+    rows[3]["Short Answer"] = "2"
+    other = make_run(tmp_path / "other", outcomes(200), rows)
+    assert against(pair[0], other)["changes"] == {}
+    for form in ("text", "md", "latex", "html", "csv"):
+        written = command("report", pair[0], other, "--format", form).out
+        assert "not comparable" in written
+        assert "the golds differ in 1 of the problems (p3)" in written
+    rows = csv.DictReader(io.StringIO(written))
+    assert [row["value"] for row in rows if row["metric"] == "acc_difference"] == [""]
+
+
+def test_a_pool_comes_before_its_subsets(tmp_path):
+    rows = [{"id": n, "question": f"Q{n}", "final_answer": ["1"]} for n in range(8)]
+    subsets = ["olympiadbench_oe_to_maths_en_comp", "olympiadbench_oe_to_maths_zh_cee"]
+    for subset in subsets:
+        make_run(tmp_path / "a", [[RIGHT]] * 8, rows, subset)
+        make_run(tmp_path / "b", outcomes(8, range(6)), rows, subset)
+    lines = command("report", tmp_path / "a", tmp_path / "b").out.splitlines()
+    assert [line.split()[0] for line in lines if line.startswith("olympiad")][:3] == ["olympiadbench_open", *subsets]
+    assert "- b is worse on OlympiadBench (open-ended)." in lines
+
+
+def test_the_card_has_real_names_the_budget_and_no_diagnostics(tmp_path, real_data):
+    evaluate(ANSWERS, {"run_dir": tmp_path, "samples": 8, "model_name": "m"}, limit=2, gen_kwargs={"top_p": 0.95})
+    table, _, footnote = command("report", tmp_path, "--card").out.partition("\n\n")
+    head, _, row = ([cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines())
+    assert (head[-1], row) == ("m", ["IMO-AnswerBench", "avg@8", "32,768", "0.0 (1)"])
+    for fact in ("temperature 1.0, top_p 0.95", "checked symbolically", "(1) Partial: 2 of 400 problems."):
+        assert fact in footnote
+    assert str(tmp_path) not in footnote
+    assert "IMO-AnswerBench & avg@8 & 32,768" in command("report", tmp_path, "--card", "--format", "latex").out
+    assert command("report", tmp_path, "--card", "--format", "csv").code == 2
