@@ -1,84 +1,114 @@
 """Finding the formulas in a text and turning them into MathML, which browsers draw with no script or download."""
 
 import re
-from dataclasses import dataclass, field
+from functools import lru_cache
 
 from math_core import LatexError, LatexToMathML
 
-Passage = list[str | int]
-"""Plain text, and between its pieces the numbers of formulas."""
+BRACED = r"(?:[^{}]++|\{(?:[^{}]++|\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\})*+\})*+"
+"""A pattern for what stands between two braces, nested up to five deep."""
 
+_ENVIRONMENTS = r"(?:align(?:at)?|eqnarray|equation|gather|multline)\*?|aligned|cases|array|tabular|[pbvBV]?matrix"
 # Each form stops at its own next opening, so a reply that never closes one still takes linear time.
-_FORMULA = re.compile(
-    r"""(?=[\\$])(?:
+FORMULA = re.compile(
+    rf"""(?=[\\$])(?:
       \\[\\$]
     | \\\((?P<round>(?:[^\\]++|\\[^()])++)\\\)
     | \\\[(?P<square>(?:[^\\]++|\\[^\[\]])++)\\\]
     | \$\$(?P<double>(?:[^\\$]++|\\.|\$(?!\$))++)\$\$
-    | \$(?P<single>(?:[^\\$\n]++|\\.)++)\$(?!\d)
-    | (?P<block>\\begin\{(?P<name>(?:align|equation|gather|multline)\*?|aligned|cases|array|[pbv]matrix)\}
-        (?:[^\\]++|\\(?!(?:begin|end)\{(?P=name)\}).)++\\end\{(?P=name)\})
-    | (?P<box>\\boxed\{(?:[^{}]++|\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\})*+\})
+    | \$(?!\d[^\\$\n^_=<>]{{0,200}}?(?:\ [a-z]{{3}}[a-z]*+[\ ,.]|(?:[a-z][,:]?|\.)\ \(?\$))  # not "$5 for $n$"
+        (?!(?<=\d\$)[\ ,.])  # nor "5$ or 6$"
+        (?P<single>(?:[^\\$\n]++|\\text\{{[^{{}}\n]*+\}}|\\.)++(?:\n(?:[^\\$\n]++|\\.)++(?<!\s))?)\$(?!\d)
+    | (?P<block>\\begin\{{(?P<name>{_ENVIRONMENTS})\}}
+        (?:[^\\]++|\\(?!(?:begin|end)\{{(?P=name)\}}).)++\\end\{{(?P=name)\}})
+    | (?P<box>\\(?:boxed|fbox)\s*\{{{BRACED}\}})
+    | (?P<bare>\\(?!text|emph|underline|begin|end|item|quad|qquad|[hv]space|newline)[a-zA-Z]{{2,}}+
+        (?:\{{(?:[^{{}}$\\]++|\\[a-zA-Z]+|\{{[^{{}}$]*+\}})*+\}}){{0,2}})
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_DISPLAYED = ("square", "double", "block")
-_PROSE = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,} [a-zA-Z]{2,}|^[a-zA-Z]{4,}")
-_INNER_MATH = re.compile(r"\\\((.{1,200}?)\\\)|\$([^$]{1,200})\$")
+DISPLAYED = ("square", "double", "block")
+"""The groups of `FORMULA` that stand on a line of their own."""
+
+_TEXT = re.compile(rf"\\(text(?:bf|it|rm|normal)?|mbox)\s*\{{({BRACED})\}}")
+_BOX = re.compile(rf"\\(?:boxed|fbox)\s*\{{({BRACED})\}}")
+_WORDS = re.compile(r"(?<![\\a-zA-Z{])[a-zA-Z]{2,} [a-zA-Z]{2,}|^[a-zA-Z]{4,}")
+_INNER_MATH = re.compile(r"\\\((.{1,1000}?)\\\)|(?<!\\)\$+([^$]{1,1000})\$+", re.DOTALL)
+_TEXT_MARK = re.compile(r"(?<!\\)[_&#$]")
 _TAG = re.compile(r"\\tag\*?\{([^{}]*)\}")
+_REFERENCE = re.compile(r"\\label\{[^{}]*\}|\\hfill")
+_OTHER_ENVIRONMENT = re.compile(r"\\(begin|end)\{(eqnarray|split|tabular)\*?\}")
 _DEFINITION = re.compile(r"\\(?:[egx]?def|let|(?:re)?newcommand|providecommand|DeclareMathOperator)(?![a-zA-Z])")
 _MOST_CHARACTERS = 4000
 _MOST_PARTS = 400
 """Of braces and commands. The converter recurses into each, and an overflow of its stack would end the process."""
-_MACROS = {"substack": r"\begin{matrix}#1\end{matrix}", "mbox": r"\text{#1}"}
+_MACROS = {
+    "substack": r"\begin{matrix}#1\end{matrix}",
+    "overarc": r"\overset{\frown}{#1}",
+    "wideparen": r"\overset{\frown}{#1}",
+    "mathbbm": r"\mathbb{#1}",
+    "eqref": r"\text{(#1)}",
+    "ce": r"\mathrm{#1}",
+    "qed": r"\square",
+    "AA": r"\text{Å}",
+    **dict.fromkeys(("dotsc", "dotso", "hdots"), r"\ldots"),
+}
+_CONVERTER = LatexToMathML(macros=_MACROS, allow_unreliable_rendering=True, fancy_error=False)
 
 
-@dataclass
-class Typesetter:
-    """Numbers the distinct formulas of some texts."""
+def is_words(latex: str) -> bool:
+    """Whether it holds a phrase outside any `\\text`, which mathematics would run together in italics."""
+    return bool(_WORDS.search(_TEXT.sub("", latex)))
 
-    formulas: list[tuple[str, str]] = field(default_factory=list)
-    """Each one's source and its MathML."""
-    _numbers: dict[str, int | None] = field(default_factory=dict)
-    _converter: LatexToMathML = field(
-        default_factory=lambda: LatexToMathML(macros=_MACROS, allow_unreliable_rendering=True, fancy_error=False)
-    )
 
-    def passage(self, text: str) -> Passage:
-        """What does not convert stays as it was written."""
-        parts: Passage = []
-        start = 0
-        for found in _FORMULA.finditer(text):
-            if (form := found.lastgroup) and (number := self._number(found[0], found[form], form)) is not None:
-                parts += text[start : found.start()], number
-                start = found.end()
-        return [*parts, text[start:]]
-
-    def answer(self, text: str) -> Passage:
-        """A final answer is mathematics even with no delimiters, unless it is words."""
-        bare = not re.search(r"\$|\\[(\[]", text) and not _PROSE.search(text)
-        number = self._number(text, text, "single") if bare and text else None
-        return self.passage(text) if number is None else [number]
-
-    def _number(self, source: str, latex: str, form: str) -> int | None:
-        if source not in self._numbers:
-            mathml = self._convert(latex, displayed=form in _DISPLAYED)
-            self._numbers[source] = len(self.formulas) if mathml else None
-            if mathml:
-                self.formulas.append((source, mathml))
-        return self._numbers[source]
-
-    def _convert(self, latex: str, *, displayed: bool) -> str | None:
-        if len(latex) > _MOST_CHARACTERS or latex.count("{") + latex.count("\\") > _MOST_PARTS:
-            return None
+@lru_cache(maxsize=50_000)
+def mathml(latex: str, displayed: bool = False) -> str | None:
+    """None if it does not convert."""
+    if len(latex) > _MOST_PARTS and (
+        len(latex) > _MOST_CHARACTERS or latex.count("{") + latex.count("\\") > _MOST_PARTS
+    ):
+        return None
+    if "%" in latex:  # a model means percent by it, not a comment
+        latex = latex.replace(r"\%", "%").replace("%", r"\%")
+    if "\\" in latex:
         if _DEFINITION.search(latex):  # a few macros can expand to gigabytes
             return None
-        if displayed:
-            latex = _INNER_MATH.sub(lambda inner: f"}}{inner[1] or inner[2]}\\text{{", latex)
-            latex = _TAG.sub(r"\\qquad\\text{(\1)}", latex)
-        if "%" in latex:  # a model means percent by it, not a comment
-            latex = latex.replace(r"\%", "%").replace("%", r"\%")
-        try:
-            return self._converter.convert_with_local_state(latex, displaystyle=displayed)
-        except (LatexError, UnicodeError):
-            return None
+        latex = _mended(latex)
+    return _convert(latex, displayed) or ("&" in latex and _convert(_aligned(latex), displayed)) or None
+
+
+def _convert(latex: str, displayed: bool) -> str | None:
+    try:
+        return _CONVERTER.convert_with_local_state(latex, displaystyle=displayed)
+    except (LatexError, UnicodeError):
+        return None
+
+
+def _aligned(latex: str) -> str:
+    return rf"\begin{{aligned}}{latex}\end{{aligned}}"
+
+
+def _mended(latex: str) -> str:
+    """Rewrite what people and models write, and LaTeX accepts, into what the converter knows."""
+    latex = _TEXT.sub(lambda found: _mixed(found[2], "text" if found[1] == "mbox" else found[1]), latex)
+    latex = _BOX.sub(_box, latex)
+    latex = _TAG.sub(r"\\qquad\\text{(\1)}", _REFERENCE.sub("", latex))
+    latex = _OTHER_ENVIRONMENT.sub(lambda env: rf"\{env[1]}{{{'array' if env[2] == 'tabular' else 'aligned'}}}", latex)
+    return _INNER_MATH.sub(lambda inner: inner[1] or inner[2], latex)
+
+
+def _box(found: re.Match[str]) -> str:
+    content = found[1]
+    is_text = _INNER_MATH.search(content) or ("\\" not in content and _WORDS.search(content))
+    return rf"\boxed{{{_mixed(content, 'text') if is_text else content}}}"
+
+
+def _mixed(text: str, command: str) -> str:
+    """Text with formulas in it, as mathematics with text in it."""
+    pieces = _INNER_MATH.split(text)
+    written = []
+    for place, piece in enumerate(pieces):
+        if piece:
+            words = _TEXT_MARK.sub(r"\\\g<0>", piece)
+            written.append(f"{{{piece}}}" if place % 3 else rf"\{command}{{{words}}}")
+    return "".join(written) or "{}"

@@ -3,36 +3,67 @@
 import hashlib
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from mathbench_tasks.report.document import figure, without_empty
-from mathbench_tasks.report.html import plots, samples
+from mathbench_tasks.report.document import Block, Table, figure, render, without_empty
+from mathbench_tasks.report.html.labels import run_labels
+from mathbench_tasks.report.html.packets import Packer
+from mathbench_tasks.report.html.plots import plots_by_task
+from mathbench_tasks.report.html.problems import shared_problems
+from mathbench_tasks.report.release import overview
+from mathbench_tasks.report.release.card import card_blocks
 from mathbench_tasks.report.release.results import Report
 from mathbench_tasks.report.release.tables import detail_blocks, protocol_blocks, score_blocks
 from mathbench_tasks.runs.run import Run
 
 _ASSETS = Path(__file__).with_name("assets")
+_STYLES = ("theme", "page", "overview", "browser", "passages")
+_SCRIPTS = ("elements", "data", "address", "passages", "list", "detail", "main")
 
 
-def page(report: Report, runs: Sequence[Run], *, include_confidential: bool = False) -> Iterator[str]:
+def page(report: Report, runs: Sequence[Run], *, include_confidential: bool, most_bytes: int) -> Iterator[str]:
     environment = Environment(
         loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"figure": figure, "kind": lambda block: type(block).__name__}
-    listed = samples.listings(runs, include_confidential=include_confidential)
-    script = (_ASSETS / "browser.js").read_text(encoding="utf-8")
+    labels = run_labels([run.name for run in runs], report.baseline)
+    problems = shared_problems(runs, list(report.by_task()), include_confidential=include_confidential)
+    browsable = {name for shared in problems for name in (shared.task, shared.suite.pool)}
+    standings, card = overview.standings(report), list(card_blocks(report))
+    changes = [line.change.difference for standing in standings for line in standing.lines if line.change]
+    script = _joined("scripts", _SCRIPTS, "js")
+
+    def shortly(blocks: Iterator[Block]) -> Iterator[Block]:
+        """With the runs' short names over the columns."""
+        short = {label.name: f"{label.letter} · {label.short}" for label in labels if len(labels) > 1}
+        for block in without_empty(blocks):
+            if isinstance(block, Table):
+                block = replace(block, headers=[short.get(header, header) for header in block.headers])
+            yield block
+
     return environment.get_template("page.html").generate(
-        names=[run.name for run in runs],
-        colours=plots.COLOURS,
-        scores=list(without_empty(score_blocks(report)))[1:],
-        details=without_empty([*detail_blocks(report), *protocol_blocks(report)]),
-        score_plot=plots.score_plot(report),
-        plots=[*plots.category_plots(report), *plots.confusion_plots(report)],
-        index=samples.index(listed),
-        packets=samples.packets(listed),
-        style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
+        runs=[asdict(label) for label in labels],
+        baseline=report.baseline,
+        conclusions=overview.conclusions(report),
+        standings=standings,
+        method=overview.METHOD,
+        reach=max([1.0, *(abs(end or 0) for change in changes for end in (change.low, change.high))]),
+        tasks={standing.task: standing for standing in standings if standing.task in browsable},
+        plots=plots_by_task(report, problems),
+        scores=list(shortly(score_blocks(report)))[1:],
+        details=list(shortly(detail_blocks(report))),
+        protocol=list(protocol_blocks(report))[1:],
+        card=card,
+        card_sources={"Markdown": render(card, "md"), "LaTeX": render(card, "latex")},
+        packer=Packer(problems, most_bytes),
+        style=_joined("styles", _STYLES, "css"),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _joined(folder: str, names: Sequence[str], suffix: str) -> str:
+    return "\n".join((_ASSETS / folder / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)

@@ -1,0 +1,114 @@
+// The filters, and the list with one row a problem.
+
+const ROWS_A_PAGE = 100;
+const FILTERS = {
+  "": "All", lost: "Lost", gained: "Gained", wrong: "Wrong", truncated: "Truncated", looped: "Looping",
+  unfinished: "Unfinished", unanswered: "Unanswered", refused: "Refused", undecided: "Undecided",
+  invalid: "Invalid judgment", disputed: "Disputed", marked: "Marked by a person",
+};
+let listed = { key: null, problems: [] };
+
+function passes(problem, filter, shown) {
+  if (filter === "lost") return changeOf(problem, shown) < 0;
+  if (filter === "gained") return changeOf(problem, shown) > 0;
+  return !filter || shown.some((run) => problem.runs[run]?.some((sample) => sample.flags.includes(filter)));
+}
+
+function buildFilters() {
+  for (const [filter, name] of Object.entries(FILTERS)) {
+    const ofChange = filter === "lost" || filter === "gained";
+    if (ofChange ? runs.length < 2 : !problems.some((problem) => passes(problem, filter, [...runs.keys()]))) continue;
+    const choose = () => go({ show: filter, in: "", problem: "", samples: "" });
+    byId("filters").append(radio("show", false, choose, { "data-filter": filter || "all" }, name, make("span", {})));
+  }
+}
+
+// Draws the list again only if the filters have changed, so that it keeps its place and the focus.
+function drawList(address, shown) {
+  const key = JSON.stringify([address.task, address.show, address.search, shown]);
+  if (key === listed.key) return;
+  const sought = address.search.trim().replace(/\s+/g, " ").toLowerCase();
+  const within = problems.filter((problem) =>
+    (!address.task || problem.task === address.task || problem.pool === address.task) &&
+    shown.some((run) => problem.runs[run]) &&
+    problem.searched.includes(sought));
+  for (const chip of byId("filters").children) {
+    const filter = chip.dataset.filter === "all" ? "" : chip.dataset.filter;
+    chip.firstChild.checked = filter === address.show;
+    chip.lastChild.textContent = count(within.filter((problem) => passes(problem, filter, shown)).length);
+  }
+  listed = { key, problems: within.filter((problem) => passes(problem, address.show, shown)) };
+  if (address.show === "lost" || address.show === "gained") {
+    listed.problems.sort((one, other) => Math.abs(changeOf(other, shown)) - Math.abs(changeOf(one, shown)));
+  }
+  byId("list").replaceChildren();
+  byId("list").scrollTop = 0;
+  extendList(0);
+}
+
+// Adds rows until the one at `place` is there, and a page beyond it.
+function extendList(place) {
+  const [list, shown] = [byId("list"), shownRuns(readAddress())];
+  const next = listed.problems.slice(list.children.length, place + ROWS_A_PAGE);
+  list.append(...next.map((problem) => rowOf(problem, shown)));
+}
+
+const choiceOf = (problem) => ({ in: problem.task, problem: problem.id, samples: "" });
+
+function rowOf(problem, shown) {
+  const marks = Object.entries(problem.runs).map(([run, samples]) => {
+    const said = `${runs[run].name}: ${Math.round(100 * meanScore(samples))}%`;
+    const squares = samples.map((sample) => make("i", { class: `mark ${toneOf(sample)}` }));
+    return make("span", { role: "img", "aria-label": said, title: said }, runs.length > 1 && runs[run].letter, squares);
+  });
+  const preview = problem.text.slice(0, 160).replace(/\\[()[\]]|\$/g, "");
+  const row = make("a", { class: "row", href: addressWith(choiceOf(problem)), tabindex: -1 },
+    make("b", {}, problem.id),
+    changeBadge(changeOf(problem, shown)),
+    make("small", {}, preview || problem.task),
+    make("span", { class: "marks" }, marks));
+  row.addEventListener("click", async (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    await go(choiceOf(problem));
+    const byKeyboard = event.detail === 0;
+    if (byKeyboard || byId("detail").offsetLeft === byId("list").offsetLeft) byId("detail").focus();
+  });
+  return row;
+}
+
+function changeBadge(change) {
+  const points = Math.round(100 * Math.abs(change));
+  const said = `${change < 0 ? "lost" : "gained"}${points < 100 ? ` ${points} pts` : ""}`;
+  return change !== 0 && make("span", { class: `badge ${change < 0 ? "wrong" : "right"}` }, said);
+}
+
+// The current row is the list's one stop for the Tab key.
+function markCurrent(problem) {
+  const [list, place] = [byId("list"), listed.problems.indexOf(problem)];
+  extendList(place);
+  for (const row of list.querySelectorAll("[tabindex='0']")) {
+    row.tabIndex = -1;
+    row.removeAttribute("aria-current");
+  }
+  const row = list.children[Math.max(place, 0)];
+  if (!row) return;
+  row.tabIndex = 0;
+  if (place >= 0) row.setAttribute("aria-current", "true");
+  const top = row.offsetTop - list.scrollTop;
+  if (top < 0 || top + row.offsetHeight > list.clientHeight) list.scrollTop = row.offsetTop - list.clientHeight / 3;
+}
+
+function stepThroughList(event) {
+  const place = [...byId("list").children].indexOf(event.target);
+  const next = listed.problems[{ ArrowDown: place + 1, ArrowUp: place - 1, Home: 0 }[event.key]];
+  if (!next) return;
+  event.preventDefault();
+  go(choiceOf(next), { replace: true });
+  byId("list").querySelector("[aria-current]").focus({ preventScroll: true });
+}
+
+function extendListNearItsEnd() {
+  const list = byId("list");
+  if (list.scrollTop + 2 * list.clientHeight > list.scrollHeight) extendList(list.children.length);
+}

@@ -1,0 +1,255 @@
+"""The HTML report in Chromium."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.report.making import RIGHT, WRONG, answer_rows, command, make_run, outcomes
+from tests.servers import OpenAIServer
+from tests.support.rows import gpqa_row, grading_row, proof_row
+from tests.support.running import judge_at
+
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("chromium")]
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+MARKUP = '</script><script>document.title = "ran"</script><img src="missing.png" onerror="document.title = \'ran\'">'
+MATHS, ILLUSTRATED = "olympiadbench_oe_to_maths_en_comp", "olympiadbench_oe_mm_physics_en_comp"
+PHONE = {"width": 390, "height": 760}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a report, and afterwards checks that it fetched nothing else and raised nothing."""
+    page, requests, errors, opened = browser.new_page(offline=True), set(), [], set()
+    page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text))
+
+    def open_report(path, fragment="", size=None):
+        opened.add(path.as_uri())
+        page.set_viewport_size(size or {"width": 1280, "height": 720})
+        page.goto(f"{path.as_uri()}#{fragment}")
+        detail(page)
+        return page
+
+    yield open_report
+    page.close()
+    assert (requests, errors) == (opened, [])
+
+
+def detail(page):
+    page.wait_for_selector("#detail[aria-busy=false]")
+    return page.locator("#detail")
+
+
+def choose(page, name, row=0):
+    page.click(f"[data-filter={name}]")
+    page.locator("#list .row").nth(row).click()
+    return detail(page)
+
+
+def count(page, name):
+    return int(page.inner_text(f"[data-filter={name}] span"))
+
+
+def on_first_screen(page, selector):
+    box, size = page.locator(selector).first.bounding_box(), page.viewport_size
+    return min(box["x"], box["y"]) >= 0 and all(
+        box[at] + box[way] <= size[way] for at, way in zip("xy", size, strict=True)
+    )
+
+
+@pytest.fixture(scope="module")
+def real(shared, tmp_path_factory):
+    """Qwen's and then Llama's real responses to 120 problems, whether each was right, and the problems."""
+    root, replies = tmp_path_factory.mktemp("real"), {}
+    for case in map(json.loads, (shared / "cases/real_responses.jsonl").read_text().splitlines()):
+        replies.setdefault(case["model"], {})[case["id"]] = case["response"]
+    rows = json.loads((shared / "data/olympiadbench_sample/OE_TO_maths_en_COMP.json").read_text())
+    rows = [row for row in rows if all(row["id"] in own for own in replies.values())][:120]
+    models, right = sorted(replies, reverse=True), []
+    for model in models:
+        run = make_run(root / model, [[replies[model][row["id"]]] for row in rows], rows, MATHS)
+        lines = (run / f"grades/{MATHS}.jsonl").read_text().split("\n")
+        right.append([json.loads(line)["grades"][0]["score"] == 1 for line in lines if line])
+    assert command("report", *(root / model for model in models), "-o", root / "report.html").code == 0
+    return root / "report.html", right, rows
+
+
+def lost_ids(real):
+    _, (first, second), rows = real
+    return [str(row["id"]) for row, one, other in zip(rows, first, second, strict=True) if one and not other]
+
+
+@pytest.mark.parametrize("size", [None, PHONE])
+def test_the_first_screen_has_the_difference_and_the_verdict(real, show, size):
+    path, (first, second), _ = real
+    page = show(path, size=size)
+    assert page.inner_text(".worse .difference b") == f"{100 * (sum(second) - sum(first)) / 120:+.1f}"
+    for part in (".baseline .score", ".worse .score", ".worse .difference", ".worse .badge", ".conclusion"):
+        assert on_first_screen(page, part)
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_the_lost_problems_are_one_click_away_with_both_responses_side_by_side(real, show):
+    page, lost = show(real[0]), lost_ids(real)
+    page.click(f"#scores >> text={len(lost)} lost")
+    page.wait_for_selector("[data-filter=lost] :checked")
+    assert page.locator("#list .row b").all_inner_texts() == lost
+    left, right = detail(page).locator(".side").all()
+    assert [side.locator(".verdict").inner_text() for side in (left, right)] == ["correct", "incorrect"]
+    assert left.bounding_box()["y"] == right.bounding_box()["y"] < 720
+    assert left.locator("math").count() > 5
+
+
+def test_a_link_survives_a_reload_and_back_undoes_a_step(real, show):
+    page, lost = show(real[0]), lost_ids(real)
+    choose(page, "lost", 1)
+    page.locator("#list .row").nth(2).click()
+    page.click("nav >> text=Plots")
+    page.reload()
+    assert detail(page).locator("h3").inner_text().split() == [lost[2], "lost"]
+    assert page.is_checked("[data-filter=lost] input")
+    page.go_back()
+    page.wait_for_selector(f"#detail h3:has-text('{lost[1]}')")
+    page.go_back()
+    page.go_back()
+    page.wait_for_selector("[data-filter=all] :checked")
+
+
+def test_search_covers_the_statement_and_the_list_grows_as_it_scrolls(real, show):
+    page, rows = show(real[0]), real[2]
+    page.locator("#list .row").last.scroll_into_view_if_needed()
+    page.wait_for_selector("#list .row >> nth=119")
+    page.fill("#search", "Prime Number")
+    expected = [str(row["id"]) for row in rows if "prime number" in row["question"].lower()]
+    assert page.locator("#list .row b").all_inner_texts() == expected != []
+    page.fill("#search", "no such words")
+    page.wait_for_selector("text=No problem matches.")
+
+
+def test_a_few_keys_reach_a_sample(real, show):
+    page = show(real[0])
+    for key in ("Tab", "Enter", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_selector("#detail:focus")
+    assert detail(page).locator("h3").inner_text().split()[0] == str(real[2][2]["id"])
+    assert on_first_screen(page, "#detail h3")
+
+
+def test_dark_mode_turns_the_page_and_its_plots(real, show):
+    def brightness(selector, part):
+        colour = page.locator(selector).first.evaluate(f"element => getComputedStyle(element).{part}")
+        return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
+
+    page = show(real[0])
+    for scheme, dark in (("light", False), ("dark", True)):
+        page.emulate_media(color_scheme=scheme)
+        grounds = brightness("body", "backgroundColor"), brightness(".card", "backgroundColor")
+        inks = brightness("#detail math", "color"), brightness("svg text", "fill")
+        assert [value < 60 for value in grounds] == [value > 200 for value in inks] == [dark, dark]
+
+
+def test_a_problem_shows_its_figure_and_its_unit_on_a_phone(shared, tmp_path, show):
+    folder = shared / "data/olympiadbench_sample"
+    rows = json.loads((folder / "OE_MM_physics_en_COMP.sample.json").read_text())
+    row = next(row for row in rows if row["unit"])
+    (tmp_path / "images").symlink_to(folder / "images")
+    command("report", make_run(tmp_path / "a", [[RIGHT]], [row], ILLUSTRATED), "-o", tmp_path / "r.html")
+    page = show(tmp_path / "r.html", f"problem={row['id']}", PHONE)
+    page.wait_for_function("() => document.querySelector('#detail img')?.naturalWidth > 100")
+    assert page.locator("#detail figure").count() == len(re.findall("<img_", row["context"] + row["question"]))
+    assert "Unit" in detail(page).inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+@pytest.fixture(scope="module")
+def checkpoints(tmp_path_factory):
+    """Eight runs with long names. The last loses the third sample of the second problem."""
+    root, runs = tmp_path_factory.mktemp("checkpoints"), []
+    for step in range(1, 9):
+        replies = outcomes(2, samples=4)
+        replies[1][2] = WRONG if step == 8 else RIGHT
+        runs.append(
+            make_run(root / str(step), replies, model_name=f"lab/reasoner-32b-rl-mixture-v7-step-{step}00-bf16")
+        )
+    assert command("report", *runs, "-o", root / "report.html").code == 0
+    return root / "report.html"
+
+
+def test_eight_similar_names_are_told_apart_on_a_phone(checkpoints, show):
+    page = show(checkpoints, size=PHONE)
+    assert page.locator("#scores .name").all_inner_texts() == [f"{'ABCDEFGH'[n]}…step-{n + 1}00…" for n in range(8)]
+    assert on_first_screen(page, ".line:last-child .difference")
+
+
+def test_a_problem_opens_on_the_sample_that_shows_the_difference(checkpoints, show):
+    page = show(checkpoints, "show=lost")
+    assert (page.locator("#list .row").count(), page.locator("#list .mark").count()) == (1, 32)
+    assert page.locator(".picker label:has(:checked)").all_inner_texts() == ["1", "3"]
+    page.focus("[name=side-1]:checked")
+    page.keyboard.press("ArrowRight")
+    page.wait_for_selector(".side:last-child .verdict.right")
+    page.reload()
+    assert detail(page).locator(".picker label:has(:checked)").all_inner_texts() == ["1", "4"]
+    page.select_option("#right", index=3)
+    assert count(page, "lost") == 0
+
+
+@pytest.fixture(scope="module")
+def scripted(tmp_path_factory):
+    run, rows = tmp_path_factory.mktemp("scripted") / "run", answer_rows(4)
+    rows[0] |= {"Problem ID": f"id {MARKUP}", "Category": f"{MARKUP} $x 代数"}
+    replies = [[f"{MARKUP} $\\text{{{MARKUP}}}$ \ud83d {RIGHT}"], ["<think>Try $\\frac{a}{b}$ and"], [WRONG], [""]]
+    make_run(run, replies, rows, model_name=MARKUP)
+    make_run(run, [["correct"], ["partial"]], [grading_row(n, 7) for n in range(2)], "imo_gradingbench")
+    make_run(run, [["\\boxed{A}"]], [gpqa_row(1)], "gpqa_diamond_boxed")
+    with OpenAIServer(lambda body: f"Reason {body['model']}. <points>{body['model']} out of 7</points>") as server:
+        judges = [judge_at(server, model=model) for model in ("7", "1", "6", "0", "07", "none")]
+        make_run(run, [["<think>hidden</think>A **proof**."]], [proof_row(1)], "imo_proofbench", judges=judges)
+    assert command("report", run, "-o", run / "report.html").code == 0
+    return run / "report.html"
+
+
+def test_a_script_in_a_response_is_shown_as_text(scripted, show):
+    page = show(scripted, "task=imo_answerbench")
+    assert MARKUP in choose(page, "all").locator(".side details").inner_text()
+    assert page.locator("img").count() == 0
+    assert page.title() == f"{MARKUP}: mathbench report"
+
+
+def test_unfinished_reasoning_is_shown_with_its_fraction_stacked(scripted, show):
+    page = show(scripted)
+    top, bottom = (part.bounding_box() for part in choose(page, "unfinished").locator("mfrac > *").all())
+    assert (count(page, "unfinished"), count(page, "unanswered")) == (1, 1)
+    assert top["y"] + top["height"] <= bottom["y"]
+
+
+def test_a_proof_shows_its_scheme_each_judges_reasons_and_its_raw_text(scripted, show):
+    page = show(scripted)
+    assert "hidden" not in choose(page, "invalid").inner_text()
+    for summary in detail(page).locator("details:not([open]) > summary").element_handles():
+        summary.click()
+    for text in ("Reason 7.", "Reason none.", "hidden", "A proof.", proof_row(1)["Grading guidelines"]):
+        page.wait_for_selector(f"#detail .passage:has-text('{text}')")
+    page.check("#raw")
+    page.wait_for_selector("#detail .raw:text-is('<think>hidden</think>A **proof**.')")
+    assert count(page, "disputed") == page.locator("figcaption:has-text('confusion matrix')").count() == 1
+
+
+def test_the_task_menu_narrows_the_list_and_gpqa_stays_withheld(scripted, show):
+    page = show(scripted)
+    page.select_option("#task", "gpqa_diamond_boxed")
+    assert "--include-confidential" in choose(page, "all").inner_text()
+    assert count(page, "all") == 1
