@@ -10,6 +10,8 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 # The test workers already fill the cores, and torch's threads are many times slower when they compete.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# `datasets` reports each load of a local file to a host of its own.
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 
 
 def pytest_addoption(parser):

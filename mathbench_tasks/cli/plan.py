@@ -18,10 +18,11 @@ def plan(config_file: Path, form: str) -> None:
     """
     from mathbench_judges import total_cost
     from mathbench_tasks.cli.estimates import JUDGE_REPLY_TOKENS, RESPONSE_TOKENS, estimate
-    from mathbench_tasks.harness.config import load_config, require_known_tasks
+    from mathbench_tasks.harness.config import load_config, require_include_path, require_known_tasks
 
     config = load_config(config_file)
     require_known_tasks(config)
+    require_include_path(config)
     made = estimate(config)
     generations, calls = sum(task.generations for task in made.tasks), sum(judge.calls for judge in made.judges)
     realtime = total_cost([judge.cost_realtime for judge in made.judges])

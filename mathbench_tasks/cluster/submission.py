@@ -86,7 +86,7 @@ def prepare(config: RunConfig, resources: Resources) -> Submission:
     for plan in config.plans():
         missing = (problem.id for problem in missing_samples(plan, config.generation(plan.suite)))
         unfinished |= shards_holding(missing, plan.problems, resources.shards)
-    ours = _job_config(config) | {"tasks": [suite.task for suite in suites]}
+    ours = _job_config(config) | {"tasks": config.own_tasks}
     lm_eval = f"{resources.launcher or PYTHON} -m lm_eval run --config {CONFIG}"
     first = _other_tasks(config, run_dir, resources.generate, lm_eval)
     if unfinished:

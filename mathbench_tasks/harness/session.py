@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from mathbench_tasks.config.settings import check_data_option
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.grading.grades import grade
 from mathbench_tasks.grading.judging import check_judges
@@ -49,6 +50,7 @@ class Session:
         """Every check that can be made before the model's first request, then the run folders."""
         if self.ranks.idle:
             return
+        check_data_option([task.plan.suite for task in tasks])
         ticket = self.ranks.leaders(new_ticket())
         fresh = fresh_run_dir(ticket)
         replays = plan_replays([task.plan for task in tasks], fresh)
