@@ -23,7 +23,7 @@ _HOSTED = "https://api.openai.com/v1"
 # A prompt refused by policy would be refused on every retry, so it is an invalid reply and not a missing one.
 _POLICY_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
 _NEWER_LIMIT = "max_completion_tokens"
-_PASSING_CODES = re.compile(r"expired|cancel|timeout|server|internal|rate_limit|overloaded|unavailable")
+_PASSING_CODES = re.compile(r"expired|cancel|timeout|server|internal|(rate|token)_limit|overloaded|unavailable")
 _JOB_TAG = "mathbench_job"
 
 
