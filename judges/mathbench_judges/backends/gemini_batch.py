@@ -103,7 +103,8 @@ class GeminiBackend(RealtimeGemini, BatchBackend):
 
 
 def _classified(error: object) -> CallError:
-    code = token_count(as_dict(error).get("code")) or 500
+    given = as_dict(error).get("code")
+    code = token_count(given) or (400 if given else 500)  # a gateway may name its refusal in words
     return status_error(code if code >= 400 else _HTTP_STATUS.get(code, 500), error)
 
 

@@ -128,7 +128,7 @@ def _published_file(role: Role) -> Path:
 
 def _read(path: Path, *, strict: bool = True) -> str:
     """A prompt's text. With `strict`, a YAML prompt may hold no other text, since none would be sent."""
-    if path.suffix not in (".yaml", ".yml"):
+    if path.suffix.lower() not in (".yaml", ".yml"):
         return read_text(path)
     document = read_yaml(path, strict=strict)
     if not isinstance(document, dict) or not isinstance(document.get("user"), str):
