@@ -18,12 +18,12 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from tabulate import tabulate
 
-from mathbench_tasks.metrics.gate import Verdict, decide, paired_interval
+from mathbench_tasks.metrics.gate import Scope, Verdict, change_interval, decide
 from mathbench_tasks.metrics.intervals import Array
-from mathbench_tasks.metrics.noise import Moments, sampling_noise
+from mathbench_tasks.metrics.noise import Moments
 from mathbench_tasks.metrics.sequential import Schedule, look_interval
+from mathbench_tasks.report.document import Table, render
 
 Rng = np.random.Generator
 Draw = Callable[[Rng, np.ndarray], tuple[Array, Array]]
@@ -141,9 +141,7 @@ def trial(case: Case, slots: int, rng: Rng, served: bool) -> Trial:
 
     def verdict(look: int) -> Verdict:
         new = Moments.of_draws(order[:look], scores[:look], case.problems)
-        if look == len(order) and min(case.samples) == 1:
-            return decide(partial(paired_interval, new.mean - base.mean), points / 100)
-        interval = partial(look_interval, cache(sampling_noise(base, new).interval), look, len(order))
+        interval = partial(look_interval, cache(change_interval(base, new, Scope.BENCHMARK)), look, len(order))
         return decide(interval, points / 100)
 
     saved = () if served else range(len(order))
@@ -168,7 +166,7 @@ def serve(schedule: Schedule, lengths: Sequence[float], slots: int) -> tuple[int
         schedule.end(place)
 
 
-def measure(case: Case, trials: int, slots: int) -> tuple[list[object], bool]:
+def measure(case: Case, trials: int, slots: int) -> tuple[list[str], bool]:
     rng = np.random.default_rng(0)
     found = [trial(case, slots, rng, number < trials) for number in range(trials if case.wanted else 8 * trials)]
     served = found[:trials]
@@ -182,7 +180,7 @@ def measure(case: Case, trials: int, slots: int) -> tuple[list[object], bool]:
         holds = all(share <= 0.05 for rate in rates for share in rate.values())
     shares = [f"{rate[PASS]:.1%} / {rate[FAIL]:.1%}" for rate in rates]
     costs = f"{prefix:,.0f}", f"{saving:.1f}", f"{overshoot:.0f}", f"{fmean(one.busy for one in served):.0%}"
-    return [case.name, "{} × {} / {}".format(case.problems, *case.samples), *shares, *costs, holds], holds
+    return [case.name, "{} × {} / {}".format(case.problems, *case.samples), *shares, *costs, str(holds)], holds
 
 
 def main() -> int:
@@ -194,7 +192,7 @@ def main() -> int:
     results = [measure(case, args.trials, args.slots) for case in cases(args.samples)]
     headers = ["Case", "Problems × samples in BASE / NEW", "Full run: pass / fail", "Sequential: pass / fail"]
     headers += ["Deciding prefix", "Times fewer", "Overshoot", "Slots busy", "Holds"]
-    print(tabulate([row for row, _ in results], headers, tablefmt="github", disable_numparse=True))
+    print(render([Table(headers, [row for row, _ in results], labels=2)], "md"), end="")
     return 0 if all(holds for _, holds in results) else 1
 
 

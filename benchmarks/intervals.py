@@ -15,12 +15,12 @@ from math import sqrt
 
 import numpy as np
 from scipy.stats import binom
-from tabulate import tabulate
 
 from mathbench_tasks.metrics.corpus import balanced_difference, balanced_interval, harmonic, macro_f1_interval
 from mathbench_tasks.metrics.correction import CorrectionError, JudgeErrors, corrected_rate
 from mathbench_tasks.metrics.gate import Verdict, decide, paired_interval
 from mathbench_tasks.metrics.intervals import Array, Estimate, mean_interval
+from mathbench_tasks.report.document import Table, render
 
 SIZES = (30, 60, 198, 400)
 RATES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
@@ -164,10 +164,10 @@ def main() -> int:
     findings = [*one_sample(), *eight_samples(rng, trials), *proof_points(rng, trials)]
     findings += [finding for study in (grader_metrics, gate, correction) for finding in study(rng, trials // 4)]
     rows = [
-        (found.name, len(found.shares), f"{min(found.shares):.1%}", f"{max(found.shares):.1%}", found.holds)
+        (found.name, str(len(found.shares)), f"{min(found.shares):.1%}", f"{max(found.shares):.1%}", str(found.holds))
         for found in findings
     ]
-    print(tabulate(rows, ("Measured", "Settings", "Least", "Most", "Holds"), tablefmt="github"))
+    print(render([Table(("Measured", "Settings", "Least", "Most", "Holds"), rows)], "md"), end="")
     return 0 if all(found.holds for found in findings) else 1
 
 

@@ -13,6 +13,7 @@ from mathbench_tasks.cli.judges import judges
 from mathbench_tasks.cli.plan import plan
 from mathbench_tasks.cli.report import report
 from mathbench_tasks.cli.submit import submit
+from mathbench_tasks.cli.trend import trend
 from mathbench_tasks.errors import MathbenchError
 from mathbench_tasks.logs import show_logs
 
@@ -31,7 +32,7 @@ def mathbench() -> None:
     show_logs()
 
 
-for command in (path, data, plan, grade, check, report, compare, judges, submit):
+for command in (path, data, plan, grade, check, report, compare, trend, judges, submit):
     mathbench.add_command(command)
 
 

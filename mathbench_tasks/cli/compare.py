@@ -1,6 +1,8 @@
 """`mathbench compare`."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,6 +14,14 @@ from mathbench_tasks.cli.report import output_file
 @click.argument("base", type=ANY_PATH)
 @click.argument("new", type=ANY_PATH)
 @click.option("--tolerance", metavar="POINTS", type=float, help="The largest loss to accept, in percentage points.")
+@click.option(
+    "--scope",
+    type=click.Choice(["general", "benchmark"]),
+    help="Ask about problems like these, or about these very problems. The default is general, unless NEW ran under "
+    "a gate with BASE as its baseline.",
+)
+@click.option("--config", type=FILE, help="Take the policy from this lm-eval config's `gate` option.")
+@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Compare this metric, not the headline.")
 @click.option("--task", "only", metavar="NAME", multiple=True, help="Compare only these tasks; wildcards work.")
 @click.option("--format", "form", type=click.Choice(["text", "md", "json", "junit"]), default="text", show_default=True)
 @output_file
@@ -22,6 +32,9 @@ def compare(
     base: Path,
     new: Path,
     tolerance: float | None,
+    scope: str | None,
+    config: Path | None,
+    metrics: tuple[str, ...],
     only: tuple[str, ...],
     form: str,
     output: Path | None,
@@ -35,13 +48,15 @@ def compare(
     Exit 2: the runs are incomplete or not comparable.
     Exit 3: the runs cannot tell.
 
-    Without --tolerance, any loss that is shown exits 1, and anything else that is valid exits 0.
+    The tolerance is --tolerance, or else the policy's, or else that of the gate that NEW ran under. With none, any
+    loss that is shown exits 1, and anything else that is valid exits 0.
     """
     if tolerance is not None and not 0 <= tolerance <= 100:
         raise click.BadParameter("give points, from 0 to 100.", param_hint="--tolerance")
 
     from mathbench_common.text import one_line
     from mathbench_tasks.gate.comparison import compare_runs
+    from mathbench_tasks.metrics.gate import Scope
     from mathbench_tasks.report.document import render
     from mathbench_tasks.report.naming import distinctly_named
     from mathbench_tasks.report.saving import as_json, save
@@ -49,7 +64,15 @@ def compare(
     from mathbench_tasks.runs.reader import open_run
 
     before, after = distinctly_named([open_run(base), open_run(new)])
-    comparison = compare_runs(before, after, tolerance, only)
+    comparison = compare_runs(
+        before,
+        after,
+        tolerance,
+        only,
+        scope=Scope(scope) if scope else None,
+        metrics=metrics,
+        metadata=_policy_in(config) if config else None,
+    )
     if junit:
         save([as_junit(comparison)], junit)
     if form in ("json", "junit"):
@@ -59,3 +82,14 @@ def compare(
     if comparison.refusals:
         click.echo(f"mathbench: {one_line(' '.join(comparison.refusals))}", err=True)
     context.exit(comparison.exit_code)
+
+
+def _policy_in(config: Path) -> Mapping[str, Any]:
+    from mathbench_tasks.errors import OptionError
+    from mathbench_tasks.gate.rules import has_policy
+    from mathbench_tasks.harness.config import load_config
+
+    metadata = load_config(config).metadata
+    if not has_policy(metadata):
+        raise OptionError(f"{config} holds no policy: it has no `gate` under metadata.mathbench.")
+    return metadata

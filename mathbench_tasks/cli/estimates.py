@@ -7,6 +7,7 @@ from statistics import fmean
 from mathbench_judges import JudgeConfig, Panel, estimate_tokens, price
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.task_plan import TaskPlan
+from mathbench_tasks.gate.running import require_gateable
 from mathbench_tasks.grading.graders import repeats_of, runs_judges_as_graders
 from mathbench_tasks.grading.judging import check_judges, check_panels, cost_cap
 from mathbench_tasks.items import Problem
@@ -62,6 +63,8 @@ def estimate(config: RunConfig) -> Estimates:
     suites = config.suites()
     as_graders = runs_judges_as_graders(config)
     judging = not config.written.get("predict_only")
+    for suite in suites:
+        require_gateable(suite, sharded=False)
     warnings = []
     if as_graders:
         panels = [Panel(suite.options.judges) for suite in suites]

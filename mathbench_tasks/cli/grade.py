@@ -48,6 +48,8 @@ def grade(run: Path | None, config_file: Path | None, max_cost: str | None, shar
             for metric, value in scores.metrics.items()
             if metric in scores.headline or (metric.endswith("_rate") and value)
         ]
+        stopped = [task for task, scores in summary.tasks.items() if scores.stopped_early]
+        rows += [(task, metric, "stopped early", "") for task in stopped for metric in summary.tasks[task].headline]
         click.echo(f"{next(iter(records.values())).generation.model.name}: {path}")
         print_table(("Task", "Metric", "Value", "Stderr"), rows)
         click.echo()

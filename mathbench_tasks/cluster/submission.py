@@ -14,6 +14,7 @@ from mathbench_tasks.cluster.scripts import CONFIG, PYTHON, Script, Stage
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.settings import KEY
 from mathbench_tasks.errors import OptionError
+from mathbench_tasks.gate.running import require_gateable
 from mathbench_tasks.grading.graders import runs_judges_as_graders
 from mathbench_tasks.grading.judging import check_judges, check_panels, cost_cap
 from mathbench_tasks.paths import include_path
@@ -81,6 +82,8 @@ def prepare(config: RunConfig, resources: Resources) -> Submission:
     suites = config.suites()
     if any(suite.options.responses for suite in suites):
         raise OptionError(f"{config.path} sets `responses`, so there is nothing to shard. Use `mathbench grade`.")
+    for suite in suites:
+        require_gateable(suite, sharded=True)
     check_judges(suites, ping=resources.ping)
     unfinished: set[Shard] = set()
     for plan in config.plans():

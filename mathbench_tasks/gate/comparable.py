@@ -1,14 +1,14 @@
 """Whether two runs of a task measured the same thing: refusals where not, and notes on what else differs."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from mathbench_common.files import digest
 from mathbench_tasks.errors import some
-from mathbench_tasks.items import Status
+from mathbench_tasks.items import Problem, Scored, Status
 from mathbench_tasks.runs.logged import results_files
-from mathbench_tasks.runs.records import TaskSummary
+from mathbench_tasks.runs.records import Grading, TaskRecord, TaskSummary
 from mathbench_tasks.runs.run import StockTask, TaskRun
 from mathbench_tasks.scores.graded import rule_of
 from mathbench_tasks.scores.stock import Samples
@@ -25,26 +25,61 @@ _STOCK_PROMPT = ("num_fewshot", "description", "doc_to_text", "gen_prefix")
 class Findings:
     refusals: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """What else differs between the runs."""
+    own: list[str] = field(default_factory=list)
+    """What each run says of itself."""
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(self.refusals + other.refusals, self.notes + other.notes, self.own + other.own)
 
 
 def check_task(base: TaskRun, new: TaskRun) -> Findings:
+    """Both must be graded."""
     assert base.summary
     assert new.summary
-    before, after = ({problem.id: problem for problem in task.problems} for task in (base, new))
+    found = check_setup(base, new.record, new.problems, new.summary.grading)
+    found += Findings(notes=list(_drifted(base.summary, new.summary)))
+    for side, task, summary in zip(SIDES, (base, new), (base.summary, new.summary), strict=True):
+        found += check_replies(side, task.scored)
+        found += Findings(own=[f"{side}: {note.rstrip('.')}" for note in (*task.record.notes, *summary.notes)])
+    return found
+
+
+def check_setup(base: TaskRun, record: TaskRecord, problems: Sequence[Problem], grading: Grading) -> Findings:
+    """All that can be told before NEW, which the last three describe, has a reply. BASE must be graded."""
+    assert base.summary
+    before, after = ({problem.id: problem for problem in own} for own in (base.problems, problems))
+    shared = len(before.keys() & after.keys())
+    sampled = [_is_sampled(own) and shared > 0 for own in (base.record, record)]
     refusals = [
-        *_unshared(before, after),
+        *_unshared(before, after, *sampled),
         *_changed("prompts", before, after, lambda problem: problem.prompt_digest),
         *_changed("golds", before, after, lambda problem: problem.gold_digest),
-        *_differences(_asked(base), _asked(new)),
-        *_graded_differently(base.summary, new.summary),
+        *_differences(_asked(base.record, base.problems, after), _asked(record, problems, before)),
+        *_graded_differently(base.summary.grading, grading),
     ]
-    notes = [*_drifted(base.summary, new.summary), *_differences(_sampling(base), _sampling(new))]
-    for side, task in zip(SIDES, (base, new), strict=True):
-        refusals += _too_empty(side, [grade.status is Status.EMPTY for item in task.scored for grade in item.grades])
-        notes += [f"{side}: {note.rstrip('.')}" for note in (*task.record.notes, *_summary_notes(task))]
-    if new.record.partial and not refusals:
-        notes.append(f"both runs are partial: {new.record.problems:,} of {new.record.data.rows:,} problems")
+    notes = list(_differences(_sampling(base.record, base.summary.grading), _sampling(record, grading)))
+    notes += _in_force(base.record, record)
+    if not refusals and not (base.record.stopped_early or record.stopped_early):
+        if before.keys() != after.keys():
+            notes.append(
+                f"BASE has {len(before):,} problems and NEW {len(after):,}; the {shared:,} shared are compared"
+            )
+        elif record.partial:
+            notes.append(f"both runs are partial: {record.problems:,} of {record.data.rows:,} problems")
     return Findings(refusals, notes)
+
+
+def check_replies(side: str, scored: Sequence[Scored]) -> Findings:
+    grades = [grade for item in scored for grade in item.grades]
+    refusals = _too_empty(side, [grade.status is Status.EMPTY and not grade.truncated for grade in grades])
+    notes = []
+    if markers := [grade.marked_by for grade in grades if grade.marked_by]:
+        people = some(sorted(set(markers)), 3)
+        notes.append(f"{len(markers):,} of {side}'s {len(grades):,} grades are people's marks ({people})")
+    if refused := sum(grade.status is Status.REFUSED for grade in grades):
+        notes.append(f"the server refused {refused:,} of {side}'s {len(grades):,} requests, which score 0")
+    return Findings(list(refusals), notes)
 
 
 def check_stock(base: StockTask, new: StockTask, base_samples: Samples, new_samples: Samples) -> Findings:
@@ -68,9 +103,18 @@ def check_stock(base: StockTask, new: StockTask, base_samples: Samples, new_samp
     return Findings(refusals, notes)
 
 
-def _unshared(before: Mapping[_Key, object], after: Mapping[_Key, object]) -> Iterator[str]:
-    for side, own, other in zip(SIDES, (before, after), (after, before), strict=True):
-        if extra := [str(key) for key in own if key not in other]:
+def _is_sampled(record: TaskRecord) -> bool:
+    """Whether its problems are a random part of the task's, as opposed to the first few or another file's."""
+    return record.stopped_early or bool(record.options.get("subset"))
+
+
+def _unshared(
+    before: Mapping[_Key, object], after: Mapping[_Key, object], base_sampled: bool = False, new_sampled: bool = False
+) -> Iterator[str]:
+    for side, own, other, excused in zip(
+        SIDES, (before, after), (after, before), (new_sampled, base_sampled), strict=True
+    ):
+        if not excused and (extra := [str(key) for key in own if key not in other]):
             yield f"the data differ: only {side} has {len(extra):,} of the problems ({some(extra, 3)})"
 
 
@@ -87,27 +131,46 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterato
             yield f"{name} is {before.get(name)!r} in BASE and {after.get(name)!r} in NEW"
 
 
-def _asked(task: TaskRun) -> dict[str, Any]:
-    generation = task.record.generation
-    limit = generation.image_limit if any(problem.figures for problem in task.problems) else None
+def _asked(record: TaskRecord, problems: Sequence[Problem], other: Container[str]) -> dict[str, Any]:
+    generation = record.generation
+    limit = generation.image_limit if any(problem.figures for problem in problems if problem.id in other) else None
     return {"the system prompt": generation.system_instruction or None, "the prompts' image limit": limit}
 
 
-def _sampling(task: TaskRun) -> dict[str, Any]:
-    generation = task.record.generation
-    opened = task.summary and task.summary.grading.open_reasoning
-    settings = {"samples": task.record.samples, "chat_template": generation.chat_template, "open_reasoning": opened}
-    return settings | generation.kwargs
+def _sampling(record: TaskRecord, grading: Grading) -> dict[str, Any]:
+    generation = record.generation
+    settings = {"samples": record.samples, "chat_template": generation.chat_template}
+    reading = grading.model_dump(include={"open_reasoning", "reasoning_markers"})
+    return settings | reading | generation.kwargs
 
 
-def _summary_notes(task: TaskRun) -> list[str]:
-    return task.summary.notes if task.summary else []
+def _in_force(base: TaskRecord, new: TaskRecord) -> Iterator[str]:
+    """The settings that the user left to the models, where both runs know them."""
+    given = {*base.generation.kwargs, *new.generation.kwargs}
+    names = [name for name in base.in_force if name in new.in_force and name not in given]
+    yield from _differences(*({name: record.in_force[name] for name in names} for record in (base, new)))
+    if base.protocol != new.protocol and "vllm" in base.generation.model.kind + new.generation.model.kind:
+        older = SIDES[base.protocol > new.protocol]
+        yield f"{older} was generated by an earlier release, in which vLLM ignored a model's thinking mode and defaults"
 
 
-def _graded_differently(base: TaskSummary, new: TaskSummary) -> Iterator[str]:
-    before, after = base.grading, new.grading
-    yield from _differences({"the grading version": before.version}, {"the grading version": after.version})
+def _graded_differently(before: Grading, after: Grading) -> Iterator[str]:
+    old, now = ({"the grading version": own.version} for own in (before, after))
+    if before.settings == after.settings and (before.checker or after.checker):
+        # Format 1 recorded no version, and was graded by the first.
+        old["the answer checker's version"], now["the answer checker's version"] = (
+            before.checker or 1,
+            after.checker or 1,
+        )
+    if outdated := ", and ".join(_differences(old, now)):
+        stale = SIDES[tuple(old.values()) > tuple(now.values())]
+        yield f"{outdated}. Regrade the older one, {stale}, with `mathbench grade`, which generates nothing"
+    yield from _differences({"the option truncated": before.truncated}, {"the option truncated": after.truncated})
     yield from _differences(before.settings, after.settings)
+    yield from _judged_differently(before, after)
+
+
+def _judged_differently(before: Grading, after: Grading) -> Iterator[str]:
     old, now = rule_of(before), rule_of(after)
     if old["judges"] != now["judges"]:
         if len(before.judges) == len(after.judges) == 1:

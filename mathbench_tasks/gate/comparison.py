@@ -1,49 +1,28 @@
 """The gate's result. `--format json` is these values, field for field."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from statistics import fmean
+from typing import Any
 
+from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.errors import OptionError, suggest
 from mathbench_tasks.gate.comparable import SIDES, Findings, check_stock, check_task
+from mathbench_tasks.gate.difference import Difference, Look, Terms, difference_of
+from mathbench_tasks.gate.limits import limit_pairs, unknown_limits
 from mathbench_tasks.gate.pairs import Pair, pair_graded, pair_stock
-from mathbench_tasks.metrics.gate import Verdict, decide, family_level, problems_needed, samples_needed, sign_test
-from mathbench_tasks.metrics.intervals import LEVEL
-from mathbench_tasks.runs.records import FORMAT
-from mathbench_tasks.runs.run import Run, StockTask
+from mathbench_tasks.gate.rules import Rules, departures, gate_against, named_in
+from mathbench_tasks.metrics.gate import Scope, Verdict
+from mathbench_tasks.policy import GateRule
+from mathbench_tasks.runs.records import GateRecord
+from mathbench_tasks.runs.run import Run, StockTask, TaskRun
 from mathbench_tasks.scores import stock
-from mathbench_tasks.scores.graded import Graded, Score, pools, tidy, why_no_score
+from mathbench_tasks.scores.graded import TOP_UP, Graded, pools, why_no_score
 
+FORMAT = 1
 EXIT_CODES = {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.INVALID: 2, Verdict.INCONCLUSIVE: 3}
-
-
-@dataclass(frozen=True)
-class Flip:
-    id: str
-    base: float
-    new: float
-
-
-@dataclass(frozen=True)
-class Difference:
-    task: str
-    metric: str
-    higher_is_better: bool
-    verdict: Verdict
-    problems: int
-    base: float
-    new: float
-    difference: Score
-    """NEW minus BASE, in points."""
-    adjusted: Score
-    """The same with the interval widened for the number of comparisons. It is what must show a regression."""
-    lost: list[Flip]
-    gained: list[Flip]
-    sign_test_p: float
-    samples_needed: int | None
-    problems_needed: int | None
-    notes: list[str]
+_WORST_FIRST = (Verdict.INVALID, Verdict.REGRESSION, Verdict.INCONCLUSIVE, Verdict.PASS)
+_UNPAIRED = "the metric cannot be paired by problem"
 
 
 @dataclass(frozen=True)
@@ -51,6 +30,7 @@ class Comparison:
     base: str
     new: str
     tolerance: float | None
+    """The one given on the command line, or else the one that all tasks share."""
     verdict: Verdict
     exit_code: int
     differences: list[Difference]
@@ -58,7 +38,46 @@ class Comparison:
     not_compared: dict[str, str]
     """The reason, by task."""
     notes: list[str]
+    scope: Scope
+    findings: dict[str, Findings]
+    """The refusals and notes again, by task."""
     format: int = FORMAT
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_WORST_FIRST.index, default=Verdict.PASS)
+
+
+def compare_runs(
+    base: Run,
+    new: Run,
+    tolerance: float | None = None,
+    only: Sequence[str] = (),
+    *,
+    scope: Scope | None = None,
+    metrics: Sequence[str] = (),
+    metadata: Mapping[str, Any] | None = None,
+) -> Comparison:
+    """`tolerance` is in points, `only` holds names of tasks or pools, or wildcards, and `metadata` is a config's.
+
+    The scope is general by default, unless NEW ran under a gate whose baseline was BASE.
+    """
+    flags = {"tolerance": tolerance, "metrics": tuple(metrics) or None}
+    rules = Rules(GateRule.model_validate({key: value for key, value in flags.items() if value is not None}), metadata)
+    gates = {name: gate for name, task in new.tasks.items() if (gate := gate_against(base.tasks.get(name), task))}
+    pairing = _Pairing(base, new, rules, gates, scope or (Scope.BENCHMARK if gates else Scope.GENERAL))
+    pairing.add_all(only)
+    differences = pairing.differences()
+    refusals = [f"{name}: {refusal}." for name, found in pairing.findings.items() for refusal in found.refusals]
+    if not differences and not refusals:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in pairing.not_compared.items())
+        refusals.append(f"The runs have no task in common that can be compared ({reasons}).")
+    verdict = Verdict.INVALID if refusals else worst(found.verdict for found in differences if not found.advisory)
+    notes = [f"{name}: {note}." for name, found in pairing.findings.items() for note in (*found.notes, *found.own)]
+    if tolerance is None and len(shared := {pairing.rule(pair.task).tolerance for pair in pairing.pairs}) == 1:
+        tolerance = shared.pop()
+    outcome = verdict, EXIT_CODES[verdict], differences, refusals, pairing.not_compared, notes
+    return Comparison(base.name, new.name, tolerance, *outcome, pairing.scope, pairing.findings)
 
 
 @dataclass
@@ -67,21 +86,66 @@ class _Pairing:
 
     base: Run
     new: Run
+    rules: Rules
+    gates: Mapping[str, GateRecord]
+    """Those that NEW's tasks ran under, with BASE as the baseline."""
+    scope: Scope
     pairs: list[Pair] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)
+    findings: dict[str, Findings] = field(default_factory=dict)
     not_compared: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
     _usable: dict[str, bool] = field(default_factory=dict)
+    _rules: dict[str, GateRule] = field(default_factory=dict)
 
-    def add(self, name: str) -> None:
+    def rule(self, name: str) -> GateRule:
+        if name not in self._rules:
+            self._rules[name] = self.rules.of(name, self.gates.get(name))
+        return self._rules[name]
+
+    def add_all(self, only: Sequence[str]) -> None:
         base, new = self.base, self.new
-        if name in base.stock and name in new.stock:
-            self._add_stock(base.stock[name], new.stock[name])
-        elif self._is_usable(name):
-            self._add_graded(Graded(name, [base.tasks[name]]), Graded(name, [new.tasks[name]]))
+        tasks = sorted({*base.tasks, *new.tasks}) + sorted({*base.stock, *new.stock} - {*base.tasks, *new.tasks})
+        pooled = pools({**new.tasks, **base.tasks}.values())
+        chosen = chosen_tasks([*tasks, *pooled], only)
+        for name in filter(chosen.__contains__, tasks):
+            if name in base.stock and name in new.stock:
+                self._add_stock(base.stock[name], new.stock[name])
+            elif self._is_usable(name):
+                self._add_graded(Graded(name, [base.tasks[name]]), Graded(name, [new.tasks[name]]))
+        for name, members in pooled.items():
+            shared = [task.name for task in members if task.name in base.tasks and task.name in new.tasks]
+            if name in chosen and (len(shared) > 1 or not chosen.issuperset(shared)):
+                self._add_pool(name, [task.name for task in members])
+        if not only:
+            for name in self._absent([*tasks, *pooled]):
+                self._skip(name, name, "the policy names it, and neither run has it")
 
-    def add_pool(self, name: str, members: Sequence[str]) -> None:
-        if usable := [member for member in members if self._is_usable(member)]:
+    def differences(self) -> list[Difference]:
+        binding = max(1, sum(not self.rule(pair.task).advisory for pair in self.pairs))
+        found = [difference_of(pair, self._terms(pair.task, binding)) for pair in self.pairs]
+        for one in found:
+            if one.verdict is Verdict.INVALID and not one.advisory:
+                self._accept(one.task, Findings([note.rstrip(".") for note in one.notes]))
+        return found
+
+    def _terms(self, name: str, comparisons: int) -> Terms:
+        rule, gate = self.rule(name), self.gates.get(name)
+        if not gate or self.scope is not Scope.BENCHMARK or departures(rule, gate):
+            return Terms(rule, self.scope, comparisons)
+        look = Look(gate.draws, gate.planned) if self.new.tasks[name].record.stopped_early else None
+        return Terms(rule, self.scope, gate.comparisons, look)
+
+    def _absent(self, present: Sequence[str]) -> Iterator[str]:
+        for entry in named_in(self.rules.metadata or {}):
+            if entry in catalog().groups and self.rule(entry).required:
+                yield from (task for task in catalog().members(entry) if task not in present)
+            elif not any(fnmatchcase(name, entry) or name in catalog().members(entry) for name in present):
+                yield entry
+
+    def _add_pool(self, name: str, members: Sequence[str]) -> None:
+        usable = [member for member in members if self._is_usable(member)]
+        if any(self.new.tasks[member].record.stopped_early for member in usable):
+            self.not_compared[name] = "its tasks were gated one by one, and some stopped early"
+        elif usable:
             self._add_graded(*(Graded(name, [run.tasks[member] for member in usable]) for run in (self.base, self.new)))
 
     def _is_usable(self, name: str) -> bool:
@@ -95,117 +159,91 @@ class _Pairing:
         if unscored := [f"{side} is {why_no_score(task)}" for side, task in sides if task and not task.summary]:
             return self._accept(name, Findings(unscored))
         if base and new:
-            return self._accept(name, check_task(base, new))
+            found = check_task(base, new)
+            return self._accept(name, replace(found, refusals=[*self._stopped(base, new), *found.refusals]))
         in_base = name in self.base.tasks or name in self.base.stock
-        self.not_compared[name] = "BASE ran it and NEW did not" if in_base else "NEW ran it and BASE did not"
+        self._skip(name, name, "BASE ran it and NEW did not" if in_base else "NEW ran it and BASE did not")
         return False
 
+    def _stopped(self, base: TaskRun, new: TaskRun) -> Iterator[str]:
+        """A run that stopped early answers only the question that it stopped on."""
+        if base.record.stopped_early:
+            yield f"BASE stopped early, so it cannot be a baseline. {TOP_UP}"
+        elif new.record.stopped_early and (gate := new.record.gate):
+            if new.name not in self.gates:
+                yield f"NEW stopped early against {gate.baseline}, whose scores were not BASE's. {TOP_UP}"
+            elif changed := departures(self.rule(new.name), gate):
+                yield f"NEW stopped early under another rule: {', '.join(changed)}. {TOP_UP}, or with the new rule"
+            elif self.scope is not Scope.BENCHMARK:
+                yield f"NEW stopped early, so it has a verdict only in the benchmark scope. {TOP_UP}"
+
     def _accept(self, name: str, findings: Findings) -> bool:
-        self.refusals += [f"{name}: {refusal}." for refusal in findings.refusals]
-        self.notes += [f"{name}: {note}." for note in findings.notes]
-        return not findings.refusals
+        """An advisory task cannot make the comparison invalid."""
+        usable = not findings.refusals
+        if not usable and self.rule(name).advisory:
+            self.not_compared[name] = "; ".join(findings.refusals)
+            findings = replace(findings, refusals=[])
+        self.findings[name] = self.findings.get(name, Findings()) + findings
+        return usable
+
+    def _skip(self, task: str, what: str, reason: str) -> None:
+        if self.rule(task).required:
+            self._accept(task, Findings([f"it is required, but {reason}"]))
+        else:
+            self.not_compared[what] = reason
 
     def _add_graded(self, base: Graded, new: Graded) -> None:
-        for metric in base.headline:
-            if metric in new.headline and (pair := pair_graded(base, new, metric)):
-                self.pairs.append(pair)
-            else:
-                self.not_compared[f"{base.name} {metric}"] = "the metric cannot be paired by problem"
+        rule = self.rule(base.name)
+        pairs, refusals = pairs_under(rule, base, new)
+        if self._accept(base.name, Findings(refusals)):
+            self.pairs += pairs
+            for metric in () if rule.metrics else base.headline:
+                if not any(pair.metric == metric for pair in pairs):
+                    self.not_compared[f"{base.name} {metric}"] = _UNPAIRED
+            if not pairs and rule.required:
+                self._skip(base.name, base.name, _UNPAIRED)
 
     def _add_stock(self, base: StockTask, new: StockTask) -> None:
         if unlogged := [side for side, task in zip(SIDES, (base, new), strict=True) if not task.samples_file]:
-            self.not_compared[base.name] = f"{' and '.join(unlogged)} ran it without --log_samples"
+            self._skip(base.name, base.name, f"{' and '.join(unlogged)} ran it without --log_samples")
             return
         before, after = stock.read_samples(base), stock.read_samples(new)
-        if self._accept(base.name, check_stock(base, new, before, after)):
-            pairs = list(pair_stock(base, new, before, after))
-            self.pairs += pairs
-            for metric in sorted({*map(stock.label, stock.reported(base))} - {pair.metric for pair in pairs}):
-                self.not_compared[f"{base.name} {metric}"] = "it is not a mean of values from 0 to 1 in both runs"
+        if not self._accept(base.name, check_stock(base, new, before, after)):
+            return
+        pairs, reason = (
+            list(pair_stock(base, new, before, after)),
+            "it is not a mean of values from 0 to 1 in both runs",
+        )
+        paired, rule = {pair.metric for pair in pairs}, self.rule(base.name)
+        if self._accept(base.name, Findings([_lacking(name, paired) for name in rule.metrics if name not in paired])):
+            self.pairs += [pair for pair in pairs if not rule.metrics or pair.metric in rule.metrics]
+        for metric in () if rule.metrics else sorted({*map(stock.label, stock.reported(base))} - paired):
+            self.not_compared[f"{base.name} {metric}"] = reason
+        if not pairs and rule.required:
+            self._skip(base.name, base.name, reason)
 
 
-def compare_runs(base: Run, new: Run, tolerance: float | None = None, only: Sequence[str] = ()) -> Comparison:
-    """`tolerance` is in points. `only` holds names of tasks or pools, or wildcards."""
-    tasks = sorted({*base.tasks, *new.tasks}) + sorted({*base.stock, *new.stock} - {*base.tasks, *new.tasks})
-    pooled = pools({**new.tasks, **base.tasks}.values())
-    chosen = _chosen([*tasks, *pooled], only)
-    pairing = _Pairing(base, new)
-    for name in filter(chosen.__contains__, tasks):
-        pairing.add(name)
-    for name, members in pooled.items():
-        shared = [task.name for task in members if task.name in base.tasks and task.name in new.tasks]
-        if name in chosen and (len(shared) > 1 or not chosen.issuperset(shared)):
-            pairing.add_pool(name, [task.name for task in members])
-    if not pairing.pairs and not pairing.refusals:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in pairing.not_compared.items())
-        pairing.refusals.append(f"The runs have no task in common that can be compared ({reasons}).")
-    differences = [_difference(pair, tolerance, len(pairing.pairs)) for pair in pairing.pairs]
-    verdicts = {Verdict.INVALID} if pairing.refusals else {difference.verdict for difference in differences}
-    verdict = min(verdicts, key=[Verdict.INVALID, Verdict.REGRESSION, Verdict.INCONCLUSIVE, Verdict.PASS].index)
-    found = differences, pairing.refusals, pairing.not_compared, pairing.notes
-    return Comparison(base.name, new.name, tolerance, verdict, EXIT_CODES[verdict], *found)
+def pairs_under(rule: GateRule, base: Graded, new: Graded) -> tuple[list[Pair], list[str]]:
+    """The pairs that a rule asks for, and a refusal for each metric or limit that it names in vain."""
+    pairs, refusals = [], list(unknown_limits(rule, base, new))
+    limits = [] if refusals else list(limit_pairs(base, new, rule))
+    shared = [name for name in base.metric_names if name in new.metric_names]
+    for name in rule.metrics or base.headline:
+        if name in shared and (pair := pair_graded(base, new, name)):
+            pairs.append(pair)
+        elif rule.metrics and name in shared:
+            refusals.append(f"{name} cannot be gated, since it is not a mean of values from 0 to 1")
+        elif rule.metrics:
+            refusals.append(_lacking(name, shared))
+    return [*pairs, *limits], refusals
 
 
-def _chosen(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
+def _lacking(metric: str, shared: Iterable[str]) -> str:
+    return f'the runs share no metric "{metric}" that can be gated ({suggest(metric, shared).rstrip(".")})'
+
+
+def chosen_tasks(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in names):
-            raise OptionError(f'Neither run has a task "{pattern}". {suggest(pattern, names)}')
+            raise OptionError(f'No run has a task "{pattern}". {suggest(pattern, names)}')
     return {name for name in names if not patterns or any(fnmatchcase(name, pattern) for pattern in patterns)}
-
-
-def _difference(pair: Pair, tolerance: float | None, comparisons: int) -> Difference:
-    allowed = None if tolerance is None else tolerance / 100
-    verdict, gains = decide(pair.gain, allowed, comparisons), pair.gains
-    flips = [
-        (gain, Flip(key, tidy(100 * before), tidy(100 * after)))
-        for key, gain, before, after in zip(pair.ids, gains, pair.base.means, pair.new.means, strict=True)
-    ]
-    flips.sort(key=lambda flip: -abs(flip[0]))
-    lost, gained = [flip for gain, flip in flips if gain < 0], [flip for gain, flip in flips if gain > 0]
-    notes = list(_unfinished(pair))
-    samples = problems = None
-    if verdict is Verdict.INCONCLUSIVE and allowed is not None and not pair.corpus_interval:
-        if not (pair.base.greedy and pair.new.greedy):
-            runs = [[[pair.sign * value for value in own] for own in side.samples] for side in (pair.base, pair.new)]
-            samples = samples_needed(runs[0], runs[1], allowed, comparisons)
-        problems = problems_needed(gains, allowed, comparisons)
-        notes.append(_forecast(pair, samples, problems))
-    if verdict is not Verdict.REGRESSION and decide(pair.gain, allowed) is Verdict.REGRESSION:
-        notes.append(f"Tested alone this would be a regression, but not as one of {comparisons} comparisons.")
-    return Difference(
-        task=pair.task,
-        metric=pair.metric,
-        higher_is_better=pair.higher_is_better,
-        verdict=verdict,
-        problems=len(pair.ids),
-        base=tidy(100 * pair.base.value),
-        new=tidy(100 * pair.new.value),
-        difference=Score.of(pair.gain(LEVEL).scaled(pair.sign)),
-        adjusted=Score.of(pair.gain(family_level(comparisons)).scaled(pair.sign)),
-        lost=lost,
-        gained=gained,
-        sign_test_p=sign_test(len(lost), len(gained)),
-        samples_needed=samples,
-        problems_needed=problems,
-        notes=notes,
-    )
-
-
-def _unfinished(pair: Pair) -> Iterator[str]:
-    before, after = pair.base.unfinished, pair.new.unfinished
-    if before and pair.sign * (pair.new.value - pair.base.value) < 0 and fmean(after) > fmean(before):
-        cut = sum(gain < 0 and now > old for gain, old, now in zip(pair.gains, before, after, strict=True))
-        yield (
-            f"The loss comes with more unfinished reasoning: {fmean(before):.1%} of replies in BASE and "
-            f"{fmean(after):.1%} in NEW, with more of it in {cut} of the lost problems. Check max_gen_toks."
-        )
-
-
-def _forecast(pair: Pair, samples: int | None, problems: int | None) -> str:
-    held = min(max(map(len, side.samples)) for side in (pair.base, pair.new))
-    if samples:
-        about = "at least" if held == 1 else "about"
-        return f"If the difference holds, {about} {samples} samples a problem ({samples - held} more) would decide it."
-    if problems:
-        return f"No number of samples would decide it. About {problems:,} problems like these would."
-    return "No number of samples would decide it: the difference is too close to the tolerance."

@@ -1,15 +1,17 @@
-"""One metric of one task in two runs, problem by problem."""
+"""One metric of one task in two runs, on the problems that they share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import isclose
 from statistics import fmean
 from typing import Any
 
-from mathbench_tasks.items import Scored, Status
+from mathbench_judges import aggregate
+from mathbench_tasks.items import Grade
 from mathbench_tasks.metrics.corpus import balanced_difference
-from mathbench_tasks.metrics.gate import paired_interval
-from mathbench_tasks.metrics.intervals import Estimate
+from mathbench_tasks.metrics.gate import Interval, Scope, change_interval
+from mathbench_tasks.metrics.noise import Moments
 from mathbench_tasks.runs.run import StockTask
 from mathbench_tasks.scores import stock
 from mathbench_tasks.scores.graded import BLENDS, Graded, full_scale
@@ -19,15 +21,25 @@ from mathbench_tasks.scores.graded import BLENDS, Graded, full_scale
 class Side:
     """One run's half of a pair, on a scale from 0 to 1."""
 
-    value: float
     samples: Sequence[Sequence[float]]
     """For each problem."""
-    unfinished: Sequence[float] = ()
     greedy: bool = False
+    grades: Sequence[Sequence[Grade]] = ()
+    corpus_value: float | None = None
+    """The metric, if it is not a mean."""
 
-    @property
+    @cached_property
     def means(self) -> list[float]:
         return [fmean(own) for own in self.samples]
+
+    @property
+    def value(self) -> float:
+        return fmean(self.means) if self.corpus_value is None else self.corpus_value
+
+    @property
+    def moments(self) -> Moments:
+        """Greedy samples repeat one another, so they count as one."""
+        return Moments.of([[mean] for mean in self.means] if self.greedy else self.samples)
 
 
 @dataclass(frozen=True)
@@ -38,8 +50,12 @@ class Pair:
     ids: Sequence[str]
     base: Side
     new: Side
-    corpus_interval: Callable[[float], Estimate] | None = None
-    """The difference at a confidence level, if the metric is not a mean."""
+    corpus_interval: Callable[[Scope], Interval] | None = None
+    """NEW minus BASE, if the metric is not a mean."""
+    limit: float | None = None
+    """In points. Set where the pair stands for a limit of the policy, which takes the place of the tolerance."""
+    without_invalid: "Pair | None" = None
+    """The same with invalid judgments left out, if there are any."""
 
     @property
     def sign(self) -> int:
@@ -50,44 +66,87 @@ class Pair:
         """Each problem's change, with a loss negative."""
         return [self.sign * round(new - base, 12) for base, new in zip(self.base.means, self.new.means, strict=True)]
 
-    def gain(self, level: float) -> Estimate:
-        if self.corpus_interval:
-            return self.corpus_interval(level).scaled(self.sign)
-        return paired_interval(self.gains, level)
+    def gain(self, scope: Scope) -> Interval:
+        own = self.corpus_interval
+        change = own(scope) if own else change_interval(self.base.moments, self.new.moments, scope)
+        return lambda level: change(level).scaled(self.sign)
+
+
+def shared_places(base: Graded, new: Graded) -> dict[str, tuple[int, int]]:
+    """By id, in BASE's order: where each problem that both have is in their `scored`."""
+    places = {key: place for place, key in enumerate(new.ids)}
+    return {key: (place, places[key]) for place, key in enumerate(base.ids) if key in places}
 
 
 def pair_graded(base: Graded, new: Graded, name: str) -> Pair | None:
-    """None for a metric that has no paired interval. The runs must hold the same problems."""
-    metric, scale = base.suite.metric(name), full_scale(name)
-    if metric.reduce is not fmean and metric.reduce not in BLENDS:
+    """None for a metric that has no paired interval."""
+    metric, blend = base.metric(name), BLENDS.get(base.metric(name).reduce)
+    before, after = base.column(name), new.column(name)
+    shared = {key: at for key, at in shared_places(base, new).items() if None not in (before[at[0]], after[at[1]])}
+    if not shared or not (blend or metric.reduce is fmean):
         return None
-    ids = [key for key, share in zip(base.ids, base.column(name), strict=True) if share is not None]
     sides, columns = [], []
-    for graded in (base, new):
-        places = {key: place for place, key in enumerate(graded.ids)}
-        items = [graded.scored[places[key]] for key in ids]
-        columns.append([graded.shares[places[key]][name] for key in ids])
-        samples = [[value / scale for value in _by_sample(graded, item, name)] for item in items]
-        if not all(0 <= value <= 1 for own in samples for value in own):
+    for graded, column, places in zip((base, new), (before, after), zip(*shared.values(), strict=True), strict=True):
+        shares, grades = [column[place] for place in places], [graded.scored[place].grades for place in places]
+        values = [float(share[1] if blend else share) / full_scale(name) for share in shares]
+        whole = metric.value(shares) if blend else None
+        if not graded.is_percent(name) or (blend and whole is None):
             return None
-        unfinished = [fmean(grade.status is Status.UNFINISHED for grade in item.grades) for item in items]
-        greedy = all(_is_greedy(task.record.generation.kwargs) for task in graded.members)
-        sides.append(Side((graded.value(name) or 0) / scale, samples, unfinished, greedy))
-    blend = BLENDS.get(metric.reduce)
-    interval = partial(balanced_difference, columns[0], columns[1], blend) if blend else None
-    return Pair(base.name, name, metric.higher_is_better, ids, sides[0], sides[1], interval)
+        by_sample = [[grade.score for grade in own] for own in grades] if is_mean_score(graded, name) else None
+        sides.append(Side(by_sample or [[value] for value in values], is_greedy(graded), grades, whole))
+        columns.append(shares)
+    pair = Pair(base.name, name, metric.higher_is_better, list(shared), sides[0], sides[1])
+    if blend:
+        return replace(pair, corpus_interval=lambda _: partial(balanced_difference, columns[0], columns[1], blend))
+    return replace(pair, without_invalid=_without_invalid(pair, base, new))
 
 
-def _by_sample(graded: Graded, item: Scored, name: str) -> list[float]:
-    """Each sample's value, or the problem's alone if it is not their mean."""
+def is_mean_score(graded: Graded, name: str) -> bool:
+    """Whether the stored metric is the mean of its samples' scores, whose spread then shows its noise.
 
-    def value(share: Any) -> float:
-        return float(share[1] if isinstance(share, tuple) else share)
+    Any other, such as maj@k, is taken as one sample a problem. It may equal that mean by chance, when every problem
+    is unanimous, so a metric that is named for a number of samples never counts.
+    """
+    return "@" not in name and all(
+        isinstance(share, int | float)
+        and isclose(share / full_scale(name), fmean(grade.score for grade in item.grades), abs_tol=1e-9)
+        for share, item in zip(graded.column(name), graded.scored, strict=True)
+        if share is not None
+    )
 
-    whole = value(graded.suite.measure(item.problem, item.grades)[name])
-    shares = [graded.suite.measure(item.problem, [grade]).get(name) for grade in item.grades]
-    values = [value(share) for share in shares if share is not None]
-    return values if values and abs(fmean(values) - whole) < 1e-9 else [whole]
+
+def is_greedy(graded: Graded) -> bool:
+    return all(_decodes_greedily(task.record.generation.kwargs) for task in graded.members)
+
+
+def _without_invalid(pair: Pair, base: Graded, new: Graded) -> Pair | None:
+    """A problem that is left with no judgment in one run is taken to be unchanged."""
+    if not any(_has_invalid(grade) for side in (pair.base, pair.new) for own in side.grades for grade in own):
+        return None
+    before, after = (
+        [_valid_samples(*own, graded.summary.grading.aggregate) for own in zip(side.samples, side.grades, strict=True)]
+        for side, graded in ((pair.base, base), (pair.new, new))
+    )
+    filled = [(old or now or [0.0], now or old or [0.0]) for old, now in zip(before, after, strict=True)]
+    old_samples, new_samples = zip(*filled, strict=True)
+    return replace(pair, base=replace(pair.base, samples=old_samples), new=replace(pair.new, samples=new_samples))
+
+
+def _has_invalid(grade: Grade) -> bool:
+    return not grade.marked_by and any(vote.value is None for vote in grade.votes)
+
+
+def _valid_samples(samples: Sequence[float], grades: Sequence[Grade], how: str | None) -> list[float]:
+    scores = []
+    for grade in grades:
+        if not _has_invalid(grade):
+            scores.append(grade.score)
+        elif how and (valid := [vote.value for vote in grade.votes if vote.value is not None]):
+            scores.append(aggregate(valid, how))
+    if not scores or list(samples) == [grade.score for grade in grades]:
+        return scores
+    shift = fmean(scores) - fmean(grade.score for grade in grades)
+    return [min(max(fmean(samples) + shift, 0.0), 1.0)]
 
 
 def pair_stock(base: StockTask, new: StockTask, before: stock.Samples, after: stock.Samples) -> Iterator[Pair]:
@@ -95,17 +154,17 @@ def pair_stock(base: StockTask, new: StockTask, before: stock.Samples, after: st
         if (now := after.values.get(key)) and now.keys() == old.keys():
             ids = sorted(old)
             sides = [
-                Side(fmean(values.values()), [[values[doc_id]] for doc_id in ids], greedy=not _stock_samples(task))
+                Side([[values[doc_id]] for doc_id in ids], greedy=not _stock_samples(task))
                 for task, values in ((base, old), (new, now))
             ]
             direction = stock.higher_is_better(base, key)
             yield Pair(base.name, stock.label(key), direction, list(map(str, ids)), sides[0], sides[1])
 
 
-def _is_greedy(kwargs: dict[str, Any]) -> bool:
+def _decodes_greedily(kwargs: Mapping[str, Any]) -> bool:
     return kwargs.get("temperature") == 0 or kwargs.get("do_sample") is False
 
 
 def _stock_samples(task: StockTask) -> bool:
     kwargs = task.config.get("generation_kwargs") or {}
-    return bool(kwargs.get("temperature")) and not _is_greedy(kwargs)
+    return bool(kwargs.get("temperature")) and not _decodes_greedily(kwargs)

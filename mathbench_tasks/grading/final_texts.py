@@ -13,7 +13,7 @@ from mathbench_tasks.items import Problem, Status
 from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.responses.shards import shards_holding
 from mathbench_tasks.runs.records import JUDGE
-from mathbench_tasks.runs.responses import split_reply
+from mathbench_tasks.runs.responses import ResponseStore, split_reply
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,11 @@ _EMPTY = Blank(Status.EMPTY, "the reply is empty")
 class FinalTexts:
     """One task's responses, all present."""
 
-    def __init__(self, task: PlacedTask) -> None:
+    def __init__(self, task: PlacedTask, growing: ResponseStore | None = None) -> None:
+        """`growing` is the store of a run that is still generating. Warnings then wait for its end."""
         self.task = task
-        self.saved = task.saved()
+        self.saved = task.saved() if growing is None else growing
+        self._warns = growing is None
         self.notes: list[str] = []
         self._require_all()
         self.endings = [self.saved.ending(problem.id, sample) for problem, sample in task.samples()]
@@ -55,7 +57,8 @@ class FinalTexts:
                 # That a cut-off reply closes nothing says nothing about the template.
                 markings[found] += found is not Marking.NONE or reply.finish is not Finish.CUT_OFF
         self.opened = self._reasoning_is_open(markings)
-        sampled = task.record.generation.kwargs.get("do_sample") and min(task.record.samples, len(task.problems)) > 1
+        repeated = sum(task.record.samples_of(problem.id) > 1 for problem in task.problems)
+        sampled = task.record.generation.kwargs.get("do_sample") and repeated > 1
         if sampled and all(len(texts) == 1 for texts in distinct.values()):
             self.note("Every problem's samples are identical, though sampling was asked for. Is the server greedy?")
 
@@ -82,7 +85,8 @@ class FinalTexts:
 
     def note(self, note: str) -> None:
         self.notes.append(note)
-        log.warning("%s: %s", self.task.name, note)
+        if self._warns:
+            log.warning("%s: %s", self.task.name, note)
 
     def _is_refused(self, reply: Reply) -> bool:
         """A filter that blocks a judge under test would block it as a judge too, so there it is part of the score."""

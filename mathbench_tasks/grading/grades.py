@@ -1,6 +1,6 @@
 """Grading saved responses: answers are checked first, then all tasks' judge calls go out together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +16,8 @@ from mathbench_tasks.items import Grade, Problem, Route, Scored, Vote
 from mathbench_tasks.metrics.lengths import ends_in_loop
 from mathbench_tasks.responses.placed import PlacedTask, folders_of
 from mathbench_tasks.runs.folder import RunFolder
+from mathbench_tasks.runs.records import TaskSummary
+from mathbench_tasks.runs.responses import ResponseStore
 from mathbench_tasks.suites.common.scoring import measured
 from mathbench_tasks.suites.common.suite import Judging, Reading, Suite
 
@@ -43,7 +45,7 @@ def _grade_folder(folder: RunFolder, tasks: Sequence[PlacedTask], judges_checked
     require_judges(suites)
     all_texts = [FinalTexts(task) for task in tasks]
     require_some_text(all_texts)
-    all_samples = [_read(texts) for texts in all_texts]
+    all_samples = [_read(texts, list(texts.task.samples())) for texts in all_texts]
     cases = [sample.case for samples in all_samples for sample in samples if sample.case]
     if not judges_checked and pending(cases, folder.verdicts):
         check_judges(suites, ping=True)
@@ -54,21 +56,49 @@ def _grade_folder(folder: RunFolder, tasks: Sequence[PlacedTask], judges_checked
         for sample in samples:
             if sample.case:
                 sample.grade = _settle(task.suite, sample, next(rulings))
-        by_problem = [list(group) for _, group in groupby(samples, key=lambda sample: sample.problem.id)]
-        graded = [Scored(group[0].problem, tuple(sample.grade for sample in group)) for group in by_problem]
-        scored = measured(task.suite.run_hook, graded)
-        forfeited = [[sample.forfeited for sample in group] for group in by_problem]
-        folder.publish(task.name, task.record, scored, summarise(texts, scored, forfeited))
+        folder.publish(task.name, task.record, *_score(texts, samples))
     folder.publish_pools(partial(summarise_pools, folder))
 
 
-def _read(texts: FinalTexts) -> list[_Sample]:
+class RunningGrades:
+    """Grades the part of a run that has been generated, again and again as it grows, and publishes nothing."""
+
+    def __init__(self, suites: Sequence[Suite]) -> None:
+        self._max_cost = cost_cap(suites)
+        self._known: dict[tuple[str, bool], dict[tuple[str, int], _Sample]] = defaultdict(dict)
+        self._cases: dict[RunFolder, list[Case]] = defaultdict(list)
+
+    def of(self, part: PlacedTask, saved: ResponseStore) -> tuple[list[Scored], TaskSummary]:
+        """Each response is checked once, unless later ones show that the template opens the reasoning."""
+        texts = FinalTexts(part, saved)
+        require_some_text([texts])
+        known = self._known[part.name, texts.opened]
+        fresh = _read(texts, [(problem, n) for problem, n in part.samples() if (problem.id, n) not in known])
+        if judged := [sample for sample in fresh if sample.case]:
+            # The earlier cases are asked for again, at no cost, so that they count towards max_cost.
+            cases = self._cases[part.folder] + [sample.case for sample in judged if sample.case]
+            rulings = ask_judges(cases, part.folder.verdicts, self._max_cost, None)
+            self._cases[part.folder] = cases
+            for sample, ruling in zip(judged, rulings[-len(judged) :], strict=True):
+                sample.grade = _settle(part.suite, sample, ruling)
+        known |= {(sample.problem.id, sample.number): sample for sample in fresh}
+        return _score(texts, [known[problem.id, number] for problem, number in part.samples()])
+
+
+def _score(texts: FinalTexts, samples: Sequence[_Sample]) -> tuple[list[Scored], TaskSummary]:
+    by_problem = [list(group) for _, group in groupby(samples, key=lambda sample: sample.problem.id)]
+    graded = [Scored(group[0].problem, tuple(sample.grade for sample in group)) for group in by_problem]
+    scored = measured(texts.task.suite.run_hook, graded)
+    return scored, summarise(texts, scored, [[sample.forfeited for sample in group] for group in by_problem])
+
+
+def _read(texts: FinalTexts, wanted: Sequence[tuple[Problem, int]]) -> list[_Sample]:
     """Each response's grade as far as it can be told without judges."""
     task, suite = texts.task, texts.task.suite
     samples: list[_Sample] = []
 
     def with_text() -> Iterator[tuple[_Sample, str]]:
-        for problem, number in tqdm(task.samples(), f"Checking {task.name}", len(texts.endings), unit="reply", delay=2):
+        for problem, number in tqdm(wanted, f"Checking {task.name}", unit="reply", delay=2):
             reply = texts.saved.get(problem.id, number)
             final = texts.final(reply)
             blank = final if isinstance(final, Blank) else CUT_OFF  # stands unless a reading takes its place

@@ -52,14 +52,16 @@ def cost_cap(suites: Iterable[Suite]) -> float | None:
     return min((suite.options.max_cost for suite in suites if suite.options.max_cost is not None), default=None)
 
 
-def ask_judges(cases: Sequence[Case], verdicts: Path, max_cost: float | None, run_dir: Path) -> list[Ruling]:
-    """A ruling for each case, or an error that ends with the command that finishes the run."""
+def ask_judges(cases: Sequence[Case], verdicts: Path, max_cost: float | None, run_dir: Path | None) -> list[Ruling]:
+    """A ruling for each case, or an error that says how to finish the run. `run_dir` is None while it generates."""
     try:
         return judge(cases, verdicts, max_cost=max_cost) if cases else []
     except JudgeError as error:
-        command = f"mathbench grade {shlex.quote(str(run_dir))}"
-        if isinstance(error, IncompleteError) and error.over_budget:
-            command += " --max-cost none"
+        over_budget = isinstance(error, IncompleteError) and error.over_budget
+        if run_dir:
+            command = f"mathbench grade {shlex.quote(str(run_dir))}{' --max-cost none' * over_budget}"
+        else:
+            command = f"the same lm_eval command and run_dir{', and a higher max_cost' * over_budget}"
         raise NoScoreError(
             f"{error}\nThe run is incomplete and has no score. Nothing is lost; finish it with:\n  {command}"
         ) from None

@@ -109,6 +109,8 @@ def _reopened(task: TaskRun, config: RunConfig | None, overrides: Mapping[str, A
         # A budget belongs to the command that set it: a config without one lifts it.
         given = {name: value for name, value in given.items() if name != "max_cost"} | changes
         if new.samples and new.samples != record.samples:
+            if record.stopped_early:
+                raise OptionError(f"{config.path} changes `samples`, but the gate stopped {task.name} early.")
             record = record.model_copy(update={"samples": new.samples, "fewer_samples": {}})
     options = Options.parse(given | dict(overrides))
     record = record.model_copy(update={"options": options.given()})

@@ -75,12 +75,12 @@ def summarise(texts: FinalTexts, scored: Sequence[Scored], forfeited: Sequence[S
     by_sample = [mean_score(grades) for grades in repeats]
     cells = (suite.confusion_cell(item.problem, grade) for item in scored for grade in item.grades)
     tokens, truncation = token_summary(texts, scored), truncation_summary(texts, scored, forfeited)
-    return TaskSummary(
+    summary = TaskSummary(
         **overall,
         by_sample=by_sample,
         spread=stdev(by_sample) if len(by_sample) > 1 else None,
         headline=headline,
-        grading=_grading(texts),
+        grading=grading_of(suite, opened=texts.opened),
         judges={config.label: _judge_summary(suite, panel, config.label, scored, headline) for config in panel.judges}
         if panel
         else {},
@@ -90,6 +90,24 @@ def summarise(texts: FinalTexts, scored: Sequence[Scored], forfeited: Sequence[S
         served_model=texts.served_model,
         notes=[*texts.notes, *_unseen_figures(panel, scored)],
     )
+    return _without_scores(summary, suite) if texts.task.record.stopped_early else summary
+
+
+def _without_scores(summary: TaskSummary, suite: Suite) -> TaskSummary:
+    """A run that stops when its mean is far enough from a line has a biased mean, which must not pass for a score."""
+    faults = [name for name in summary.metrics if name.endswith("_rate") and not suite.metric(name).higher_is_better]
+    kept = {"output_tokens", "judge_valid_rate", *faults}
+    withheld = {
+        "stopped_early": True,
+        "metrics": {name: value for name, value in summary.metrics.items() if name in kept},
+        "stderr": {},
+        "by_sample": [],
+        "spread": None,
+        "breakdowns": {},
+        "judges": {label: judge.model_copy(update={"metrics": {}}) for label, judge in summary.judges.items()},
+        "tokens": summary.tokens and summary.tokens.model_copy(update={"by_budget": {}}),
+    }
+    return summary.model_copy(update=withheld)
 
 
 def summarise_pools(folder: RunFolder) -> dict[str, PoolSummary]:
@@ -98,8 +116,9 @@ def summarise_pools(folder: RunFolder) -> dict[str, PoolSummary]:
     pools = {}
     for pool in dict.fromkeys(suite.pool for suite in suites.values() if suite.pool):
         tasks = [task for task, suite in suites.items() if suite.pool == pool]
-        scored = [item for task in tasks for item in folder.scored(task, records[task], summaries[task])]
-        pools[pool] = PoolSummary(tasks=tasks, **_overall(suites[tasks[0]].metric, scored))
+        if not any(records[task].stopped_early for task in tasks):
+            scored = [item for task in tasks for item in folder.scored(task, records[task], summaries[task])]
+            pools[pool] = PoolSummary(tasks=tasks, **_overall(suites[tasks[0]].metric, scored))
     return pools
 
 
@@ -113,12 +132,11 @@ def rescored(suite: Suite, scored: Sequence[Scored], change: Callable[[Problem, 
     return scores(suite.metric_in_force, [shares(item) for item in scored])
 
 
-def _grading(texts: FinalTexts) -> Grading:
-    suite = texts.task.suite
+def grading_of(suite: Suite, *, opened: bool) -> Grading:
     grading = Grading(
         version=suite.version,
         settings=suite.settings(),
-        open_reasoning=texts.opened,
+        open_reasoning=opened,
         reasoning_markers=suite.options.reasoning_markers,
         truncated=suite.options.truncated,
         checker=suite.checker_version,

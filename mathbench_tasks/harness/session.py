@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 
 from mathbench_tasks.config.settings import check_data_option
 from mathbench_tasks.errors import OptionError
+from mathbench_tasks.gate.running import GatedQueue, RunningGate, plan_gates
 from mathbench_tasks.grading.grades import grade
 from mathbench_tasks.grading.judging import check_judges
 from mathbench_tasks.harness.caller import Caller
-from mathbench_tasks.harness.generation import generate
+from mathbench_tasks.harness.generation import DrawQueue, generate
 from mathbench_tasks.harness.identity import model_of
 from mathbench_tasks.harness.posing import pose
 from mathbench_tasks.harness.ranks import ranks_of
 from mathbench_tasks.harness.rescue import rescue
 from mathbench_tasks.harness.solvers import solver_for
-from mathbench_tasks.responses.draws import Question
+from mathbench_tasks.responses.draws import Draw, Question
+from mathbench_tasks.responses.feeding import Save
 from mathbench_tasks.responses.placed import PlacedTask, folders_of, open_for_responses
 from mathbench_tasks.responses.replay import plan_replays
 from mathbench_tasks.responses.saving import ResponseSaver
@@ -39,6 +41,7 @@ class Session:
         self.placed: dict[str, PlacedTask] = {}
         self.questions: dict[str, list[Question]] = {}
         self._scoring: list[str] = []
+        self._gates: list[RunningGate] = []
         self._claims = ExitStack()
         self._finished = False
 
@@ -65,6 +68,8 @@ class Session:
                 posed = pose(plan, self.solver, model, task.render, task.config.generation_kwargs, fresh)
                 self.placed[name], self.questions[name] = posed
         self._scoring = [task.plan.task for task in tasks if task.scoring]
+        live = [self.placed[name] for name in self.questions]
+        self._gates = plan_gates(live, graded=self._scoring, ranks=self.ranks.size)
         if self.ranks.rank == 0:
             check_judges([self.placed[name].suite for name in self._scoring], ping=True)
             with ExitStack() as claims:
@@ -107,13 +112,19 @@ class Session:
         draws = [
             draw for name, asked in self.questions.items() for draw in saver.missing(name, self.ranks.share(asked))
         ]
-        if not draws:
-            return
+        if self._gates:
+            queue = GatedQueue(self._gates, draws, saver, self.solver.slots)
+            self._ask(queue, queue.save, saver)
+            self.placed |= {task.name: task for task in queue.decided()}
+        elif draws:
+            self._ask(draws, saver.save if self.ranks.saves else lambda *_: None, saver)
+
+    def _ask(self, queue: Sequence[Draw] | DrawQueue, save: Save, saver: ResponseSaver) -> None:
         options = [task.suite.options for task in saver.tasks.values()]
         generate(
             self.solver,
-            draws,
-            saver.save if self.ranks.saves else lambda *_: None,
+            queue,
+            save,
             chunk_size=min((own.chunk_size for own in options if own.chunk_size), default=None),
             max_outage=max(own.max_outage for own in options),
             answered=saver.answered,

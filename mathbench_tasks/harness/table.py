@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, Self
 
 from mathbench_tasks.items import Grade, Shares
-from mathbench_tasks.runs.records import TaskSummary
+from mathbench_tasks.metrics.gate import Verdict
+from mathbench_tasks.runs.records import TaskRecord, TaskSummary
 from mathbench_tasks.suites.common.suite import Suite
 
 _STDERR = "_stderr"
@@ -31,7 +32,7 @@ class HarnessRows:
     higher_is_better: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, suite: Suite, summary: TaskSummary) -> Self:
+    def of(cls, suite: Suite, record: TaskRecord, summary: TaskSummary) -> Self:
         widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
         rows = cls()
         for name, value in summary.metrics.items():
@@ -40,7 +41,15 @@ class HarnessRows:
                 rows.figures[name], rows.higher_is_better[name] = value, metric.higher_is_better
                 if metric.has_stderr:
                     rows.figures[name + _STDERR] = summary.stderr.get(name, "N/A")
+        if gate := record.gate:
+            rows._add("gate_passed", float(gate.verdict == Verdict.PASS), higher_is_better=True)
+            rows._add("gate_difference", gate.difference / 100, higher_is_better=True)
+            rows._add("stopped_early", float(record.stopped_early), higher_is_better=True)
+            rows._add("generations", gate.draws, higher_is_better=False)
         return rows
+
+    def _add(self, name: str, figure: float, *, higher_is_better: bool) -> None:
+        self.figures[name], self.higher_is_better[name] = figure, higher_is_better
 
     def row(self, shares: Shares) -> Shares:
         """One problem's part, which goes into the logged samples."""

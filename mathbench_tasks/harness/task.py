@@ -130,10 +130,12 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         self.config.metadata[METADATA_KEY] = logged.model_dump(mode="json")
         if Shard.from_environment():
             return
-        self._rows = HarnessRows.of(placed.suite, summary) if summary else NOT_SCORED
+        self._rows = HarnessRows.of(placed.suite, record, summary) if summary else NOT_SCORED
         self.config.metric_list = self._rows.metric_list()
         scored = folder.scored(name, record, summary) if summary else [Scored(item, ()) for item in placed.problems]
-        saved, contexts = placed.saved(), {question.position: question.context for question in questions}
+        saved, contexts = placed.saved(), {question.problem.id: question.context for question in questions}
+        held = {item.problem.id for item in scored}  # after an early stop, only the problems that were drawn
+        self._positions = [position for position in self._positions if self._whole.problems[position].id in held]
         self._instances = []
         for position, item in enumerate(scored):
             problem, samples = item.problem, range(record.samples_of(item.problem.id))
@@ -141,7 +143,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
             self._logged[problem.id] = logged_doc(item, (saved.ending(problem.id, sample) for sample in samples))
             for sample in samples:
                 instance = self.instance(
-                    position, sample, contexts.get(position, problem.prompt), record.generation.kwargs
+                    position, sample, contexts.get(problem.id, problem.prompt), record.generation.kwargs
                 )
                 # The harness's log cannot hold half a surrogate pair.
                 text = (saved.get(problem.id, sample).text or "").encode("utf-8", "replace").decode()

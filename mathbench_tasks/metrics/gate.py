@@ -3,12 +3,14 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import partial
 from math import sqrt
 
 import numpy as np
 from scipy.special import bdtr
 
 from mathbench_tasks.metrics.intervals import LEVEL, Estimate, Values, mean_interval
+from mathbench_tasks.metrics.noise import Moments, Noise, sampling_noise
 
 MOST_SAMPLES = 1024
 MOST_PROBLEMS = 1_000_000
@@ -21,6 +23,30 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Scope(StrEnum):
+    """Which problems a difference is about."""
+
+    GENERAL = "general"
+    """Problems like these, so the choice of problems counts as noise too."""
+    BENCHMARK = "benchmark"
+    """These very problems."""
+
+
+Interval = Callable[[float], Estimate]
+"""A difference at a confidence level."""
+
+
+def change_interval(base: Moments, new: Moments, scope: Scope) -> Interval:
+    """NEW minus BASE, on the problems that both have samples of.
+
+    With one sample a problem noise and real change look alike, so all of it counts as noise, in either scope.
+    """
+    fewest = np.minimum(base.count, new.count)
+    if scope is Scope.BENCHMARK and fewest.max() > 1:
+        return sampling_noise(base, new).interval
+    return partial(paired_interval, np.round(new.mean - base.mean, 12)[fewest > 0])
+
+
 def paired_interval(changes: Values, level: float = LEVEL, size: int | None = None) -> Estimate:
     return mean_interval(changes, (-1, 1), level, size)
 
@@ -30,11 +56,10 @@ def family_level(comparisons: int) -> float:
     return 1 - (1 - LEVEL) / comparisons
 
 
-def decide(interval: Callable[[float], Estimate], tolerance: float | None, comparisons: int = 1) -> Verdict:
-    """`interval` gives the difference at a confidence level.
+def decide(interval: Interval, tolerance: float | None, comparisons: int = 1) -> Verdict:
+    """Only a regression needs the interval that allows for the number of comparisons.
 
-    Only a regression needs the wider interval. A gate passes when every task does, so its chance of a false pass is
-    at most that of one task.
+    A gate passes when every task does, so its chance of a false pass is at most that of one task.
     """
     if interval(family_level(comparisons)).high < -(tolerance or 0):
         return Verdict.REGRESSION
@@ -47,12 +72,16 @@ def sign_test(lost: int, gained: int) -> float:
 
 
 def samples_needed(
-    base: Sequence[Sequence[float]], new: Sequence[Sequence[float]], tolerance: float, comparisons: int = 1
+    base: Sequence[Sequence[float]],
+    new: Sequence[Sequence[float]],
+    tolerance: float,
+    comparisons: int = 1,
+    scope: Scope = Scope.GENERAL,
 ) -> int | None:
     """The samples a problem, in both runs, at which the same difference would be decided. None if at no number.
 
     More samples remove only the variance within problems. One sample cannot show how much that is, so all of it is
-    then taken to be, and the answer is a lower bound.
+    then taken to be, and in the general scope the answer is a lower bound.
     """
     changes = np.array([np.mean(after) - np.mean(before) for before, after in zip(base, new, strict=True)])
     mean, total = float(changes.mean()), float(changes.var())
@@ -65,6 +94,10 @@ def samples_needed(
         return sum(variance / max(size, samples) for variance, size in zip(within, sizes, strict=True))
 
     def decided(samples: int) -> bool:
+        if scope is Scope.BENCHMARK:
+            draws = len(changes) * samples
+            expected = Noise(mean, noise(samples) / len(changes), 0, 0, 1 / draws, draws)
+            return decide(expected.interval, tolerance, comparisons) is not Verdict.INCONCLUSIVE
         left = max(total - noise(0), 0) + noise(samples)
         steadier = np.clip(mean + (changes - mean) * (sqrt(min(left / total, 1)) if total else 0), -1, 1)
         return _decided(steadier, tolerance, comparisons)

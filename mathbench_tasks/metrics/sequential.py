@@ -14,6 +14,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
+from mathbench_tasks.metrics.gate import Interval
 from mathbench_tasks.metrics.intervals import Estimate
 
 FIRST_LOOK = 24
@@ -38,7 +39,7 @@ def looks(draws: int) -> list[int]:
     return [*found, draws]
 
 
-def look_interval(interval: Callable[[float], Estimate], look: int, draws: int, level: float) -> Estimate:
+def look_interval(interval: Interval, look: int, draws: int, level: float) -> Estimate:
     """What stands in for `interval(level)` after `look` of a run's draws. A loss is negative."""
     if look >= draws:
         return interval(level)

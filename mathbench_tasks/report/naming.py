@@ -11,11 +11,11 @@ from mathbench_tasks.runs.run import Run
 
 
 def named_runs(paths: Iterable[Path]) -> list[Run]:
-    """A run that is named twice counts once."""
+    """In the order of `paths`, and under one path in natural order. A run that is named twice counts once."""
     runs = {
         (run.path.resolve(), path.name if path.suffix == ".json" else ""): run
         for path in paths
-        for run in open_runs(path)
+        for run in in_natural_order(open_runs(path))
     }
     return distinctly_named(list(runs.values()))
 
@@ -38,10 +38,10 @@ def distinctly_named(runs: list[Run]) -> list[Run]:
 
 
 def in_natural_order(runs: Iterable[Run]) -> list[Run]:
-    """By name, with numbers by their value: ckpt-200 comes before ckpt-1000."""
+    """By name and then by path, with numbers by their value: ckpt-200 comes before ckpt-1000."""
+    return sorted(runs, key=lambda run: (_natural(run.name), _natural(str(run.path))))
 
-    def key(run: Run) -> list[str | int]:
-        parts = re.split(r"([0-9]{1,99})", run.name.casefold())
-        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
-    return sorted(runs, key=key)
+def _natural(text: str) -> list[str | int]:
+    parts = re.split(r"([0-9]{1,99})", text.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

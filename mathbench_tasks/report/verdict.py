@@ -5,8 +5,10 @@ from xml.etree import ElementTree
 
 from mathbench_common.text import one_line
 from mathbench_tasks.errors import some
-from mathbench_tasks.gate.comparison import Comparison, Difference, Flip
-from mathbench_tasks.metrics.gate import Verdict
+from mathbench_tasks.gate.comparison import Comparison
+from mathbench_tasks.gate.difference import Difference, Flip
+from mathbench_tasks.gate.limits import TOKENS
+from mathbench_tasks.metrics.gate import Scope, Verdict
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table, figure
 
 _MOST_FLIPS = 20
@@ -17,33 +19,63 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     yield Paragraph(_meaning(comparison))
     yield Notes(comparison.refusals)
     headers = ["Task", "Metric", "Verdict", "Problems", "BASE", "NEW", "Difference [95% interval]", "Lost", "Gained"]
-    yield Table(headers, [_row(difference) for difference in comparison.differences], labels=3)
-    own = [f"{found.task} {found.metric}: {note}" for found in comparison.differences for note in found.notes]
+    rows = [_row(difference) for difference in comparison.differences]
+    if not _one_tolerance(comparison):
+        headers.append("Tolerance")
+        for row, found in zip(rows, comparison.differences, strict=True):
+            row.append("none" if found.tolerance is None else f"{found.tolerance:g}")
+    yield Table(headers, rows, labels=3)
+    own = [f"{found.task} {found.metric}: {note}" for found in comparison.differences for note in _notes(found)]
     skipped = [f"NOT COMPARED: {name}: {reason}." for name, reason in comparison.not_compared.items()]
     yield Notes([*skipped, *own, *comparison.notes])
     yield Heading("Problems that flipped")
     yield Notes([f"{found.task} {found.metric}, {line}" for found in comparison.differences for line in _flips(found)])
 
 
+def _one_tolerance(comparison: Comparison) -> bool:
+    return all(found.tolerance == comparison.tolerance for found in comparison.differences)
+
+
 def _meaning(comparison: Comparison) -> str:
     if comparison.verdict is Verdict.INVALID:
         return "These runs cannot be compared:"
-    if comparison.tolerance is None:
-        if comparison.verdict is Verdict.REGRESSION:
-            return "The runs show a loss."
-        return "The runs show no loss. That does not rule one out: give --tolerance for that."
-    loss = f"a loss of more than {comparison.tolerance:g} point{'s' * (comparison.tolerance != 1)}"
+    advisory = [found.advisory for found in comparison.differences]
+    if all(advisory):
+        return "Every task that was compared is only advisory."
+    where = " on these very problems" if comparison.scope is Scope.BENCHMARK else ""
+    if not _one_tolerance(comparison):
+        loss = f"a loss beyond the policy's tolerances{where}"
+    elif comparison.tolerance is not None:
+        loss = f"a loss of more than {comparison.tolerance:g} point{'s' * (comparison.tolerance != 1)}{where}"
+    elif comparison.verdict is Verdict.REGRESSION:
+        return f"The runs show a loss{where}."
+    else:
+        return f"The runs show no loss{where}. That does not rule one out: give --tolerance for that."
     return {
-        Verdict.PASS: f"The runs rule out {loss} in everything compared.",
+        Verdict.PASS: f"The runs rule out {loss} in everything {'that is not advisory' if any(advisory) else 'compared'}.",
         Verdict.REGRESSION: f"The runs show {loss}.",
         Verdict.INCONCLUSIVE: f"The runs neither show nor rule out {loss}.",
     }[comparison.verdict]
 
 
 def _row(found: Difference) -> list[str]:
-    metric = found.metric if found.higher_is_better else f"{found.metric} (lower is better)"
-    figures = f"{found.problems:,}", f"{found.base:.1f}", f"{found.new:.1f}", _change(found)
-    return [found.task, metric, found.verdict, *figures, str(len(found.lost)), str(len(found.gained))]
+    remark = " (% of BASE)" if found.metric == TOKENS else "" if found.higher_is_better else " (lower is better)"
+    new = "stopped early" if found.stopped_early else f"{found.new:.1f}"
+    figures = f"{found.problems:,}", f"{found.base:.1f}", new, _change(found)
+    return [found.task, found.metric + remark, _verdict(found), *figures, str(len(found.lost)), str(len(found.gained))]
+
+
+def _verdict(found: Difference) -> str:
+    return f"{found.verdict} (advisory)" if found.advisory else found.verdict.value
+
+
+def _notes(found: Difference) -> Iterator[str]:
+    if look := found.stopped_early:
+        yield (
+            f"NEW stopped early, after {look.draws:,} of its {look.planned:,} generations, and has no score. "
+            "The interval allows for the repeated looks."
+        )
+    yield from found.notes
 
 
 def _change(found: Difference) -> str:
@@ -62,7 +94,7 @@ def _listed(flips: Sequence[Flip]) -> str:
 
 
 def as_junit(comparison: Comparison) -> str:
-    """A regression or an undecided task is a failure, a refusal an error, and what was not compared is skipped."""
+    """A regression or an undecided task is a failure unless advisory, a refusal an error, and the rest is skipped."""
     suite = ElementTree.Element("testsuite", name="mathbench compare")
 
     def add(name: str, outcome: str | None, kind: str, message: str, details: Sequence[str] = ()) -> None:
@@ -72,9 +104,10 @@ def as_junit(comparison: Comparison) -> str:
         ElementTree.SubElement(case, "system-out").text = "\n".join(map(one_line, [message, *details]))
 
     for found in comparison.differences:
-        message = f"{found.verdict}: {found.base:.1f} to {found.new:.1f}, difference {_change(found)}"
-        outcome = None if found.verdict is Verdict.PASS else "failure"
-        add(f"{found.task} {found.metric}", outcome, found.verdict.value, message, [*found.notes, *_flips(found)])
+        scores = "stopped early" if found.stopped_early else f"{found.base:.1f} to {found.new:.1f}"
+        message = f"{_verdict(found)}: {scores}, difference {_change(found)}"
+        outcome = None if found.verdict is Verdict.PASS or found.advisory else "failure"
+        add(f"{found.task} {found.metric}", outcome, found.verdict.value, message, [*_notes(found), *_flips(found)])
     if comparison.refusals:
         add("comparable", "error", Verdict.INVALID.value, " ".join(comparison.refusals))
     for name, reason in comparison.not_compared.items():

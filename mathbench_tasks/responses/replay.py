@@ -111,6 +111,11 @@ def _from_file(
 def _from_run(plan: TaskPlan, run: Run, fresh: Path) -> PlacedTask:
     if not (source := run.tasks.get(plan.task)):
         raise DataError(f"{run.path} holds no responses to {plan.task}, only to {some(list(run.tasks))}.")
+    if source.record.stopped_early:
+        raise DataError(
+            f"{run.path} stopped {plan.task} early at the gate's verdict, so its responses give no score. To finish "
+            "it, run its lm_eval command without `gate`."
+        )
     asked = {problem.id: problem.prompt_digest for problem in source.problems}
     if missing := [problem.id for problem in plan.problems if problem.id not in asked]:
         raise DataError(f"{run.path} has no response for {len(missing)} problems of {plan.task}: {some(missing)}.")

@@ -10,6 +10,7 @@ from mathbench_common.files import digest
 from mathbench_common.redaction import is_secret, redact
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import DataRecord
+from mathbench_tasks.policy import GateRule
 
 FORMAT = 2
 PROTOCOL = 2
@@ -142,6 +143,23 @@ class OwnCode(Record):
     confidential: bool
 
 
+class GateRecord(Record):
+    """What the `gate` option asked of a run, and what it found. `mathbench compare` finds it again from the grades."""
+
+    baseline: str
+    baseline_digest: str
+    rule: GateRule
+    comparisons: int
+    """In all tasks that were gated together."""
+    planned: int
+    """The generations of the whole run."""
+    draws: int
+    """Those that the verdict rests on: the first so many of the gate's order."""
+    verdict: str
+    difference: float
+    """NEW minus the baseline in the first metric, in points."""
+
+
 class TaskRecord(Record):
     """What was asked of the model for one task."""
 
@@ -160,7 +178,10 @@ class TaskRecord(Record):
     """How many of the data's rows the run covers."""
     samples: int
     fewer_samples: dict[str, int] = {}
-    """The problems to which a `responses` file gave fewer than `samples`."""
+    """The problems to which a `responses` file gave fewer than `samples`, or an early stop did."""
+    gate: GateRecord | None = None
+    stopped_early: bool = False
+    """The gate stopped it, so it has a verdict and no score. It covers only the problems and samples that decided."""
     options: dict[str, Any]
     open_reasoning: bool | None = None
     """Whether the prompt ends inside the reasoning. None if the prompt was not seen."""
@@ -261,6 +282,8 @@ class TruncationSummary(Record):
 
 class TaskSummary(Scores):
     headline: list[str]
+    stopped_early: bool = False
+    """If so, there is no score: `metrics` holds only the tokens and the rates of faults."""
     by_sample: list[float]
     """The mean score of every problem's first sample, then of the second, and so on."""
     spread: float | None

@@ -17,6 +17,7 @@ from mathbench_tasks.runs.stored_code import recorded_suite
 from mathbench_tasks.suites.common.measures import Metric, Shares
 from mathbench_tasks.suites.common.suite import Suite
 
+TOP_UP = "To finish it, run the same lm_eval command without `gate`"
 BLENDS: Mapping[Callable[..., Any], corpus.Blend] = {balanced_f1: corpus.harmonic, balanced_accuracy: corpus.arithmetic}
 
 
@@ -45,12 +46,14 @@ def full_scale(metric: str) -> int:
     return 100 if metric.endswith("_percent") else 1
 
 
-def score_of(name: str, metric: Metric, shares: Iterable[Any]) -> Score | None:
+def score_of(name: str, metric: Metric, shares: Iterable[Any], *, percent: bool = True) -> Score | None:
     """None where there is nothing to count. A reduction that we do not know gets no interval."""
     counted = [share for share in shares if share is not None]
     if (value := metric.value(counted)) is None:
         return None
     scale = full_scale(name)
+    if not percent:
+        return Score(value, percent=False)
     if metric.reduce is fmean and all(0 <= share <= scale for share in counted):
         return Score.of(mean_interval([share / scale for share in counted]))
     if metric.reduce in BLENDS:
@@ -112,13 +115,21 @@ class Graded:
     def column(self, name: str) -> list[Any]:
         return [share.get(name) for share in self.shares]
 
+    def metric(self, name: str) -> Metric:
+        return self.suite.metric(name)
+
+    def is_percent(self, name: str) -> bool:
+        """Decided on all problems, so that every breakdown of a metric has one unit."""
+        numbers = (share for share in self.column(name) if isinstance(share, int | float))
+        return name != "output_tokens" and all(0 <= share <= full_scale(name) for share in numbers)
+
     def value(self, name: str) -> float | None:
-        return self.suite.metric(name).value(self.column(name)) if name in self.metric_names else None
+        return self.metric(name).value(self.column(name)) if name in self.metric_names else None
 
     def score(self, name: str, places: Iterable[int] | None = None) -> Score | None:
         """Of the problems at `places`, or of all."""
         column = self.column(name) if places is None else [self.shares[place].get(name) for place in places]
-        return score_of(name, self.suite.metric(name), column)
+        return score_of(name, self.metric(name), column, percent=self.is_percent(name))
 
 
 def pools(tasks: Iterable[TaskRun]) -> dict[str, list[TaskRun]]:
@@ -131,6 +142,8 @@ def pools(tasks: Iterable[TaskRun]) -> dict[str, list[TaskRun]]:
 
 
 def why_no_score(task: TaskRun) -> str:
+    if task.summary and task.record.stopped_early and (gate := task.record.gate):
+        return f"stopped early by the gate, after {gate.draws:,} of {gate.planned:,} generations. {TOP_UP}"
     wanted = [(problem, sample) for problem in task.problems for sample in range(task.record.samples_of(problem.id))]
     if missing := sum(task.response(problem, sample) is None for problem, sample in wanted):
         return f"incomplete: {missing:,} of its {len(wanted):,} responses are not generated"

@@ -234,7 +234,7 @@ def test_markdown_and_junit_hold_odd_ids_as_text(tmp_path):
     base, new = make_run(tmp_path / "a", outcomes(30), rows), make_run(tmp_path / "b", outcomes(30, range(9)), rows)
     done = command("compare", base, new, "--format", "md", "--junit", tmp_path / "gate.xml", "--tolerance", 1)
     assert done.out.startswith("## Regression: b against a")
-    assert r"\<b\>\|@team" in done.out
+    assert r"\<b\>\|@&#8203;team" in done.out
     suite = ElementTree.parse(tmp_path / "gate.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
     assert "<b>|@team" in suite.find("testcase/system-out").text

@@ -1,0 +1,188 @@
+"""The verdict on one pair, with what a reader should know about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from statistics import fmean
+
+from mathbench_tasks.gate.pairs import Pair
+from mathbench_tasks.items import Grade, Status
+from mathbench_tasks.metrics.gate import (
+    Interval,
+    Scope,
+    Verdict,
+    decide,
+    family_level,
+    problems_needed,
+    samples_needed,
+    sign_test,
+)
+from mathbench_tasks.metrics.intervals import LEVEL
+from mathbench_tasks.metrics.sequential import look_interval
+from mathbench_tasks.policy import GateRule
+from mathbench_tasks.scores.graded import Score, tidy
+
+
+@dataclass(frozen=True)
+class Look:
+    """How far a run had come when it was compared, if not to its end."""
+
+    draws: int
+    planned: int
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Everything but the runs that decides a verdict."""
+
+    rule: GateRule
+    scope: Scope
+    comparisons: int = 1
+    look: Look | None = None
+
+    def gain(self, pair: Pair) -> Interval:
+        interval = cache(pair.gain(self.scope))
+        return partial(look_interval, interval, self.look.draws, self.look.planned) if self.look else interval
+
+    def tolerance(self, pair: Pair) -> float | None:
+        """In points."""
+        return self.rule.tolerance if pair.limit is None else pair.limit
+
+    def verdict(self, pair: Pair) -> Verdict:
+        points = self.tolerance(pair)
+        return decide(self.gain(pair), None if points is None else points / 100, self.comparisons)
+
+
+@dataclass(frozen=True)
+class Flip:
+    id: str
+    base: float
+    new: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    task: str
+    metric: str
+    higher_is_better: bool
+    verdict: Verdict
+    """Invalid if it turns on invalid judgments."""
+    problems: int
+    base: float
+    new: float
+    difference: Score
+    """NEW minus BASE, in points."""
+    adjusted: Score
+    """The same with the interval widened for the number of comparisons. It is what must show a regression."""
+    lost: list[Flip]
+    gained: list[Flip]
+    sign_test_p: float
+    samples_needed: int | None
+    problems_needed: int | None
+    notes: list[str]
+    tolerance: float | None
+    advisory: bool
+    stopped_early: Look | None
+    """Set if NEW stopped early. `new` is then no score, and both intervals allow for the looks."""
+
+
+def difference_of(pair: Pair, terms: Terms) -> Difference:
+    gain, verdict = terms.gain(pair), terms.verdict(pair)
+    lost, gained = _flips(pair)
+    notes = [*_cut_off(pair), *_in_scope(pair, terms, verdict)]
+    samples = problems = None
+    if verdict is Verdict.INCONCLUSIVE and not pair.corpus_interval and not terms.look:
+        samples, problems = _needed(pair, terms)
+        notes.append(_forecast(pair, terms.scope, samples, problems))
+    alone = Terms(terms.rule, terms.scope, 1, terms.look)
+    if verdict is not Verdict.REGRESSION and terms.comparisons > 1 and alone.verdict(pair) is Verdict.REGRESSION:
+        notes.append(f"Tested alone this would be a regression, but not as one of {terms.comparisons} comparisons.")
+    if pair.without_invalid and (otherwise := terms.verdict(pair.without_invalid)) is not verdict:
+        notes = [
+            f"The verdict turns on invalid judgments: it is {verdict} with them and {otherwise} without them. "
+            "Mend the judge and regrade, or have a person mark those responses (`mathbench review`)."
+        ]
+        verdict = Verdict.INVALID
+    return Difference(
+        task=pair.task,
+        metric=pair.metric,
+        higher_is_better=pair.higher_is_better,
+        verdict=verdict,
+        problems=len(pair.ids),
+        base=tidy(100 * pair.base.value),
+        new=tidy(100 * pair.new.value),
+        difference=Score.of(gain(LEVEL).scaled(pair.sign)),
+        adjusted=Score.of(gain(family_level(terms.comparisons)).scaled(pair.sign)),
+        lost=lost,
+        gained=gained,
+        sign_test_p=sign_test(len(lost), len(gained)),
+        samples_needed=samples,
+        problems_needed=problems,
+        notes=notes,
+        tolerance=terms.tolerance(pair),
+        advisory=terms.rule.advisory,
+        stopped_early=terms.look,
+    )
+
+
+def _flips(pair: Pair) -> tuple[list[Flip], list[Flip]]:
+    """The problems lost and those gained, the largest change first. A limit has none."""
+    changes = zip(pair.ids, pair.gains, pair.base.means, pair.new.means, strict=True) if pair.limit is None else ()
+    flips = [(gain, Flip(key, tidy(100 * before), tidy(100 * after))) for key, gain, before, after in changes]
+    flips.sort(key=lambda flip: -abs(flip[0]))
+    return [flip for gain, flip in flips if gain < 0], [flip for gain, flip in flips if gain > 0]
+
+
+def _cut_off(pair: Pair) -> Iterator[str]:
+    if not pair.base.grades or pair.sign * (pair.new.value - pair.base.value) >= 0:
+        return
+    sides = pair.base.grades, pair.new.grades
+    before, after = ([fmean(map(_is_cut_off, own)) for own in grades] for grades in sides)
+    if fmean(after) > fmean(before):
+        what = "truncation" if any(grade.truncated for own in sides[1] for grade in own) else "unfinished reasoning"
+        cut = sum(gain < 0 and now > old for gain, old, now in zip(pair.gains, before, after, strict=True))
+        yield (
+            f"The loss comes with more {what}: {fmean(before):.1%} of replies in BASE and "
+            f"{fmean(after):.1%} in NEW, with more of it in {cut} of the lost problems. Check max_gen_toks."
+        )
+
+
+def _is_cut_off(grade: Grade) -> bool:
+    return bool(grade.truncated) or grade.status is Status.UNFINISHED
+
+
+def _in_scope(pair: Pair, terms: Terms, verdict: Verdict) -> Iterator[str]:
+    """What the scope means for this pair."""
+    if terms.scope is Scope.GENERAL:
+        if verdict is Verdict.INCONCLUSIVE:
+            narrower = Terms(terms.rule, Scope.BENCHMARK, terms.comparisons).verdict(pair)
+            yield f"`--scope benchmark` asks about these very problems, not others like them. Its verdict: {narrower}."
+    elif pair.limit is None and not terms.look:
+        if pair.base.greedy and pair.new.greedy:
+            yield (
+                "Decoding is greedy, so the difference is what these two runs gave and not a sample. The interval "
+                "allows that any flip is chance, as batching or other hardware can make it."
+            )
+        elif any(side.moments.count.max() == 1 for side in (pair.base, pair.new)):
+            yield "With one value a problem, noise and real change look alike: the interval is the general scope's."
+
+
+def _needed(pair: Pair, terms: Terms) -> tuple[int | None, int | None]:
+    """The samples a problem, and the problems, that would decide the same difference."""
+    allowed, samples = (terms.tolerance(pair) or 0) / 100, None
+    if not (pair.base.greedy and pair.new.greedy):
+        before, after = ([[pair.sign * value for value in own] for own in s.samples] for s in (pair.base, pair.new))
+        samples = samples_needed(before, after, allowed, terms.comparisons, terms.scope)
+    return samples, problems_needed(pair.gains, allowed, terms.comparisons) if terms.scope is Scope.GENERAL else None
+
+
+def _forecast(pair: Pair, scope: Scope, samples: int | None, problems: int | None) -> str:
+    held = min(max(map(len, side.samples)) for side in (pair.base, pair.new))
+    if samples:
+        about = "at least" if held == 1 and scope is Scope.GENERAL else "about"
+        return f"If the difference holds, {about} {samples} samples a problem ({samples - held} more) would decide it."
+    if problems:
+        return f"No number of samples would decide it. About {problems:,} problems like these would."
+    if scope is Scope.BENCHMARK and pair.base.greedy and pair.new.greedy:
+        return "More greedy samples would not decide it. Sample at a temperature above 0."
+    return "No number of samples would decide it: the difference is too close to the tolerance."

@@ -1,1 +1,0 @@
-from mathbench_tasks.scores.graded import *  # noqa: F403

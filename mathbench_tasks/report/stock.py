@@ -1,1 +1,0 @@
-from mathbench_tasks.scores.stock import *  # noqa: F403

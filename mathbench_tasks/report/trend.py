@@ -1,0 +1,45 @@
+"""A trend as tables."""
+
+from collections.abc import Iterator
+
+from mathbench_tasks.gate.trend import Direction, Point, Step, Trend
+from mathbench_tasks.metrics.gate import Scope
+from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table, figure
+
+_HEADERS = ("Checkpoint", "Score [95% interval]", "Tokens", "Truncated", "From the one before", "From the best so far")
+
+
+def trend_blocks(trend: Trend) -> Iterator[Block]:
+    for series in trend.series:
+        yield Heading(f"{series.task}: {series.metric}{'' if series.higher_is_better else ' (lower is better)'}")
+        rows = [
+            [
+                point.run,
+                point.score or _stopped(point),
+                "" if point.output_tokens is None else f"{point.output_tokens:,.0f}",
+                "" if point.truncated is None else f"{point.truncated:.1f}%",
+                _step(point.from_previous),
+                _step(point.from_best),
+                point.from_best.against if point.from_best else "",
+            ]
+            for point in series.points
+        ]
+        yield Table([*_HEADERS, "Best so far"], rows)
+    where = "these very problems" if trend.scope is Scope.BENCHMARK else "problems like these"
+    yield Paragraph(
+        f"Differences are in points, paired by problem, and about {where}. Their intervals hold together at 95% "
+        f"over {trend.comparisons:,} comparison{'s' * (trend.comparisons != 1)}."
+    )
+    yield Notes(trend.notes)
+
+
+def _stopped(point: Point) -> str:
+    look = point.stopped_early
+    return f"stopped early ({look.draws:,} of {look.planned:,})" if look else ""
+
+
+def _step(step: Step | None) -> str:
+    if step is None:
+        return ""
+    word = () if step.direction is Direction.UNCLEAR else (step.direction.value,)
+    return " ".join((*word, *figure(step.difference, "+")))
