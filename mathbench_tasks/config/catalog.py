@@ -91,8 +91,6 @@ class Catalog:
 
     def add_files(self, argument: str) -> None:
         """An item of `tasks` that names YAMLs by path, by pattern or by their folder."""
-        if argument in self.files or not (argument.endswith(".yaml") or Path(argument).is_dir()):
-            return
         paths = sorted(glob(argument if argument.endswith(".yaml") else f"{argument}/*.yaml"))  # noqa: PTH207
         names = {path: self._add(Path(path), read_task_file(Path(path), strict=False)) for path in paths}
         if any(name in self.tasks or name in self.groups for name in names.values()):
@@ -143,7 +141,9 @@ def find_tasks(folders: Sequence[Path], arguments: Sequence[str] = ()) -> Catalo
     for folder in folders:
         found.add_folder(folder)
     for argument in arguments:
-        found.add_files(argument)
+        is_folder = len(arguments) == 1 and argument not in found.files and Path(argument).is_dir()
+        if is_folder or argument.endswith(".yaml"):
+            found.add_files(argument)
     return found
 
 

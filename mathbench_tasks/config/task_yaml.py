@@ -98,8 +98,10 @@ def _check_keys(task: str, config: Mapping[str, Any]) -> None:
         )
     if config.get("output_type", FIXED["output_type"]) != FIXED["output_type"]:
         raise OptionError(f"{task}: `output_type` must be generate_until. Use an ordinary task of lm-eval for others.")
-    if not isinstance((config.get("generation_kwargs") or {}).get("temperature", 0), int | float):
-        raise OptionError(f"{task}: the temperature under `generation_kwargs` must be a number.")
+    try:
+        generation_kwargs(config)
+    except (TypeError, ValueError):
+        raise OptionError(f"{task}: the temperature under `generation_kwargs` must be a number.") from None
 
 
 def _declare(suite: DeclaredSuite, config: Mapping[str, Any]) -> None:

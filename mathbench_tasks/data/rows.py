@@ -27,7 +27,8 @@ _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATE = re.compile(
     rf"\d\d?-{_MONTH}(?:-\d+)?|{_MONTH}-\d+|\d{{4}}-\d\d-\d\d(?:[ T][\d:]+)?|\d\d?([/.])\d\d?\1(?:19|20)\d\d"
 )
-_ROUNDED = re.compile(r"-?\d[.,]\d+E\+[1-9]\d")
+_ROUNDED = re.compile(r"-?\d[.,]\d{5}E\+[1-9]\d")  # six digits are a spreadsheet's doing; 6.02E+23 is a physicist's
+_ACCOUNTING = re.compile(r"\([\d,]+\.\d+\)|\d[\d,.]*-")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d+(?:[. \xa0\u202f]\d{3})*,\d+(?:[eE][-+]?\d+)?\s?%?")
 
 
@@ -131,6 +132,8 @@ class Row:
             raise self.error(
                 f'"{column}" is "{value}", a long number that has been rounded. Write it out in full, as text'
             )
+        if _ACCOUNTING.fullmatch(value):
+            raise self.error(f'"{column}" is "{value}", as accounts write a negative number. Put its sign first')
         if self.separator == ";" and _DECIMAL_COMMA.fullmatch(value):
             raise self.error(
                 f'"{column}" is "{value}", which is ambiguous in a file with semicolons. Write a decimal with a '

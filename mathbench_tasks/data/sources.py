@@ -79,7 +79,9 @@ class Source(ABC):
 
     def _advice(self, error: Exception) -> str:
         place = (data_dir() or Path(f"${DATA_DIR}")) / self.name
-        cause = str(error).rstrip(".") if isinstance(error, DataError) else type(error).__name__
+        # A network's errors are long and say no more than their type. The others name a wrong config or split.
+        telling = isinstance(error, DataError | ValueError | FileNotFoundError)
+        cause = " ".join(str(error).split())[:300].rstrip(".") if telling else type(error).__name__
         return (
             f"Could not download {self.origin} ({cause}). {self._access(error)}Without internet, put "
             f"that file at {place}, or fill a folder with `mathbench data --dir FOLDER` on another machine and set "

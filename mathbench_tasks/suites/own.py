@@ -1,5 +1,7 @@
 """Anyone's own problems, with no Python: final answers or proofs, from a YAML's keys or from one file."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -64,6 +66,7 @@ class DeclaredSuite(Suite):
         rows = [self._with_computed(row) for row in loaded.rows]
         if id_column := self.column(rows[0], ID):
             self.schema = Schema(id_column, ())
+            rows = [row.changed({id_column: _whole(row.label(id_column))}) for row in rows]
         else:
             rows = [row.changed({"id": number}) for number, row in enumerate(rows, 1)]
         places: dict[str, str] = {}
@@ -88,8 +91,8 @@ class DeclaredSuite(Suite):
 
     def pose(self, row: Row, gold: str, details: Mapping[str, Any]) -> Problem:
         statement = row.text(column := str(self.column(row, TEXT)))
-        if is_missing(statement):
-            raise row.error(f'"{column}" is "{statement.strip()}", which stands for a missing value')
+        if is_missing(statement) or statement.strip().lower() in ("total", "totals", "sum"):
+            raise row.error(f'"{column}" is "{statement.strip()}", which is no problem. Mend the row or remove it')
         prompt = self.template(self.solver_role).fill(problem=statement)
         return Problem(row.label(self.schema.id_column), prompt, statement, gold, details=details)
 
@@ -104,7 +107,7 @@ class DeclaredSuite(Suite):
         tags = {}
         for name in rows[0].cells:
             if column_key(name) and column_key(name) not in excluded:
-                values = [_tag(row.get(name)) for row in rows]
+                values = _one_spelling([_tag(row.get(name)) for row in rows])
                 if all(values) and 1 < len(set(values)) <= min(MOST_TAG_VALUES, len(rows) - 1):
                     tags[name] = values
         return tags
@@ -115,8 +118,19 @@ def _tag(cell: Any) -> str:
     parts = cell if isinstance(cell, list) else [cell]
     if not all(isinstance(part, str | int | float | None) for part in parts):
         return ""
-    text = ", ".join(str(part).strip() for part in parts if part is not None)
+    text = ", ".join(_whole(str(part).strip()) for part in parts if part is not None)
     return "unknown" if is_missing(text) else text if len(text) <= _LONGEST_TAG and "\n" not in text else ""
+
+
+def _one_spelling(labels: Sequence[str]) -> list[str]:
+    """`Algebra` and `algebra.` are one label, spelled as it first was."""
+    first: dict[str, str] = {}
+    return [first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label) for label in labels]
+
+
+def _whole(label: str) -> str:
+    """pandas writes 7 as 7.0 once its column has had a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", label)
 
 
 class OwnAnswers(DeclaredSuite, FinalAnswerSuite):

@@ -1,2 +1,3 @@
 include: ../_final_answer.yaml
 task: mathbench_answers
+title: Own problems

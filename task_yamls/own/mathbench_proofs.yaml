@@ -1,2 +1,3 @@
 include: ../_proof.yaml
 task: mathbench_proofs
+title: Own proofs

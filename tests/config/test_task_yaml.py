@@ -295,3 +295,14 @@ def test_the_lm_eval_command_refuses_what_its_own_parsers_let_through(monkeypatc
 def test_we_read_each_built_in_yaml_as_lm_eval_does():
     for path in find_tasks([INCLUDE]).files.values():
         assert with_functions(read_task_file(path)) | {"class": None} == load_yaml(path) | {"class": None}
+
+
+def test_the_example_in_the_docs_plans_and_submits_beside_other_tasks():
+    page = (ROOT / "docs/task-yaml.md").read_text()
+    Path("my_contest.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
+    write_jsonl("problems.jsonl", ROWS)
+    tasks = ["mathbench_sample", "my_contest.yaml", str(stock_task(Path("stock")) / "sums.yaml")]
+    run = config(tasks, {"run_dir": "run"}, model="hf", model_args={"pretrained": "lab/model"})
+    planned = json.loads(command("plan", "--config", run, "--format", "json"))
+    assert (planned["generations"], planned["other_tasks"]) == (12 + 4 * 16, ["stock/sums.yaml"])
+    assert "- mathbench_sample\n- my_contest.yaml\n" in command("submit", "--config", run, "--shards", 2, "--dry-run")

@@ -107,6 +107,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, content, messa
     [
         *((gold, "a missing value") for gold in ("NaN", "nan", "n/a", "NA", "#VALUE!", "#DIV/0!", "#N/A", "NULL", "-")),
         *((gold, "a date") for gold in ("2-Jan", "2025-04-05 00:00:00", "1/2/2025")),
+        *((gold, "a negative number") for gold in ("(3.25)", "3.25-")),
         ("1.23457E+11", "has been rounded"),
         *((gold, "ambiguous in a file with semicolons") for gold in ("2,5", "-1.234,5", "1,000")),
     ],
@@ -119,7 +120,7 @@ def test_a_gold_that_is_no_answer_is_refused(tmp_path, gold, cause):
 
 
 def test_answers_that_only_resemble_faults_are_kept(tmp_path):
-    golds = ["None", "na", r"\text{NaN}", "2, 5", "2.5", "2,3,5", "1/2/3", "1e+30", "-1", "#A"]
+    golds = ["None", "na", r"\text{NaN}", "2, 5", "2.5", "2,3,5", "1/2/3", "6.02E+23", "(3)", "-1", "#A"]
     path = tmp_path / "rows.csv"
     path.write_text(as_csv([["id", "gold"], *enumerate(golds)], delimiter=";"))
     assert [row.answer("gold") for row in read_table(path, ("gold",))] == golds

@@ -39,7 +39,7 @@ def load(task, rows):
 
 def test_a_csv_of_problems_and_answers_is_scored_and_broken_down():
     Path("set.csv").write_text(
-        "Question,Gold,Topic,Year,Note\nOne?,1,algebra,2025,a\nHalf?,0.50,algebra,2025,b\nNo?,None,logic,,c\n"
+        "Question,Gold,Topic,Year,Note\nOne?,1,algebra,2025,a\nHalf?,0.50,Algebra,2025.0,b\nNo?,None,logic,,c\n"
     )
     replies = {"One?": boxed(1), "Half?": boxed(r"\frac12"), "No?": boxed(3)}
     model = Scripted(lambda request: replies[request.args[0].split("\n")[0]])
@@ -73,6 +73,7 @@ def test_tolerances_units_and_other_right_answers_are_used(caplog):
     [
         (ANSWERS, [{"problem": "a", "result": 1}], 'line 1: no "answer". Columns found: problem, result'),
         (ANSWERS, [{"problem": "a", "answer": "n/a"}], 'line 1: "answer" is "n/a", which stands for a missing'),
+        (ANSWERS, [{"problem": "Total", "answer": 9}], 'line 1: "problem" is "Total"'),
         (ANSWERS, [{"problem": "#REF!", "answer": 1}], 'line 1: "problem" is "#REF!"'),
         (ANSWERS, [{"problem": "a", "answer": [0, 1]}], "line 1: .* a list of numbers, which is ambiguous"),
         (ANSWERS, [{"id": 1, "problem": "a", "answer": 1}] * 2, 'line 2: duplicate id "1"'),
