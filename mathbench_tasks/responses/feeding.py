@@ -107,7 +107,13 @@ class Feeder:
             self._channel.start(draw)
             self._running[draw.name] = failures
         except Exception as error:  # noqa: BLE001 - raised once the replies in flight are saved
+            self._stop(error)
+
+    def _stop(self, error: Exception) -> None:
+        if not self._fatal:
             self._fatal = error
+            if self._running:
+                log.warning("Generation has failed, and stops when the requests in flight have ended.")
 
     def _settle(self, draw: Draw, outcome: Reply | Exception) -> None:
         failures = self._running.pop(draw.name)
@@ -116,7 +122,7 @@ class Feeder:
             self._save(draw, outcome)
             self._heard_back()
         elif not isinstance(outcome, CallError) or outcome.failure is Failure.FATAL:
-            self._fatal = self._fatal or outcome
+            self._stop(outcome)
         elif outcome.failure.retryable:
             self._retry_later(draw, outcome, failures + 1)
         else:

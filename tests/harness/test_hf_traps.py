@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from mathbench_tasks.errors import OptionError, RunError
+from tests.harness.stored import ending, stored
 from tests.support.running import boxed, evaluate, manifest, metrics, responses, run, stock_task, summary
 
 pytestmark = pytest.mark.real
@@ -83,6 +84,57 @@ def test_reasoning_markers_that_are_special_tokens_survive_decoding(loaded):
     script(loaded, [text + loaded.tokenizer.eos_token for text in texts])
     results = evaluate(TASK, {"samples": 2}, loaded, limit=1)
     assert responses(results, TASK)["sample-01"] == texts
+    assert (metrics(results, TASK)["acc"], metrics(results, TASK)["unfinished_rate"]) == (0.5, 0.5)
+
+
+def test_endings_in_a_padded_batch_are_the_tokenizers(loaded):
+    import torch
+
+    def count(text):
+        return len(tokenizer.encode(text, add_special_tokens=False))
+
+    def write(context, max_length, **_):
+        """Each row runs on to the budget, as it does while another in its batch is unfinished."""
+        prompts = tokenizer.batch_decode(context)
+        texts = [next(text for key, text in written.items() if key in prompt) for prompt in prompts]
+        rows = [tokenizer.encode(text + " on" * 20, add_special_tokens=False)[:20] for text in texts]
+        assert max_length == context.shape[1] + 20
+        return torch.cat([context, torch.tensor(rows)], dim=1)
+
+    tokenizer = loaded.tokenizer
+    written = {"2 + 3": boxed(5) + tokenizer.eos_token, "times 7": "It is 42. QED", "dice": "So"}
+    loaded._model_generate, loaded.batch_size_per_gpu = write, 3
+    flags = {"limit": 3, "gen_kwargs": {"max_gen_toks": 20, "until": ["QED"]}, "apply_chat_template": True}
+    results = evaluate(TASK, {"samples": 1, "run_dir": "run"}, loaded, **flags)
+    read = [count(sample["arguments"][0][0]) for sample in results["samples"][TASK]]
+    assert [(reply.text, *ending(reply)) for reply in stored("run")] == [
+        (boxed(5), "stop", read[0], count(boxed(5)) + 1),
+        ("It is 42. ", "stop", read[1], count("It is 42. QED")),
+        ("So" + " on" * 19, "length", read[2], 20),
+    ]
+
+
+def test_the_budget_outranks_a_limit_in_the_models_own_settings(loaded):
+    loaded.model.generation_config.max_new_tokens = 2
+    evaluate(TASK, {"samples": 1, "run_dir": "run"}, loaded, limit=1, gen_kwargs={"max_gen_toks": 6})
+    assert [(reply.finish_reason, reply.output_tokens) for reply in stored("run")] == [("length", 6)]
+
+
+@pytest.mark.parametrize(("own", "given", "top_k"), [(None, {}, 0), (20, {}, 20), (20, {"top_k": 5}, 5)])
+def test_sampling_is_the_models_own_and_not_the_librarys(loaded, own, given, top_k):
+    loaded.model.generation_config.update(do_sample=True, top_k=own)
+    used, prepare = [], loaded.model._get_logits_processor
+    loaded.model._get_logits_processor = lambda **named: used.append(named["generation_config"]) or prepare(**named)
+    evaluate(TASK, {"samples": 1, "run_dir": "run"}, loaded, limit=1, gen_kwargs={"max_gen_toks": 1, **given})
+    assert [config.top_k for config in used] == [top_k] == [manifest("run", TASK)["in_force"]["top_k"]]
+
+
+def test_the_calling_programs_random_state_is_left_as_it_was(loaded):
+    import torch
+
+    before = torch.get_rng_state()
+    evaluate(TASK, {}, loaded, limit=1, gen_kwargs={"max_gen_toks": 2}, torch_random_seed=None)
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_new_weights_at_the_same_path_are_another_model(tiny_model, loaded, tmp_path):

@@ -1,12 +1,19 @@
 """The harness's real vLLM model classes, over a stand-in for the library."""
 
+import errno
+
 import pytest
 
+from mathbench_common import retry
+from mathbench_common.segments import Segments
+from mathbench_tasks.errors import MathbenchError, NoScoreError, OptionError
 from tests.harness import vllm_library
-from tests.support.running import evaluate, responses
+from tests.harness.stored import ending, stored
+from tests.support.running import boxed, evaluate, manifest, metrics, responses
 
 pytestmark = pytest.mark.real
 TASK = "mathbench_sample"
+THINKER = "HuggingFaceTB/SmolLM3-3B"  # only its tokenizer and settings are read
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -32,6 +39,92 @@ def test_each_draw_has_its_own_seed_and_a_budget_that_keeps_the_prompt(tiny_mode
     for request in engine.requests:
         assert model.tokenizer.decode(request.prompt["prompt_token_ids"]) in prompts
         assert len(request.prompt["prompt_token_ids"]) + request.params.max_tokens == 300
+
+
+def test_a_long_reply_holds_up_no_other(tiny_model):
+    model = load(tiny_model, max_num_seqs=2, batch_size=1)
+    lengths = iter([100, *[10] * 10, 1024])
+    engine = model.model.llm_engine
+    engine.answer = lambda *_: (boxed(5), tokens := next(lengths), "length" if tokens == 1024 else "stop")
+    results = evaluate(TASK, {"samples": 12, "run_dir": "run", "chunk_size": 3}, model, limit=1)
+    assert engine.steps == 100 + 1024
+    read = len(model.tokenizer.encode(results["samples"][TASK][0]["arguments"][0][0]))
+    assert [ending(reply) for reply in stored("run")][::11] == [("stop", read, 100), ("length", read, 1024)]
+    assert metrics(results, TASK)["truncated_rate"] == pytest.approx(1 / 12)
+    assert not engine.requests[0].params.skip_special_tokens
+
+
+def test_an_aborted_request_is_made_again_with_its_adapter(tiny_model, monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_DELAY", 0.005)
+    model = load(tiny_model, lora_local_path="adapter")
+    answers = iter([(boxed(0), 3, "abort"), (boxed(5), 9, "stop")])
+    engine = model.model.llm_engine
+    engine.answer = lambda *_: next(answers)
+    assert metrics(evaluate(TASK, {"samples": 1}, model, limit=1), TASK)["acc"] == 1
+    assert [request.lora for request in engine.requests] == [model.lora_request] * 2
+
+
+def test_a_dying_engine_loses_only_what_was_in_flight(tiny_model):
+    model = load(tiny_model, max_num_seqs=2)
+    answers = iter([("long", 100, "stop"), *[("short", 1, "stop")] * 3])
+    model.model.llm_engine.answer = lambda *_: next(answers, None) or 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        evaluate(TASK, {"samples": 8, "run_dir": "run"}, model, limit=1)
+    assert [reply.text for reply in stored("run")] == ["short"] * 3
+
+
+def test_a_failed_write_leaves_nothing_of_ours_in_the_engine(tiny_model, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Segments, "append", full)
+    model = load(tiny_model, max_num_seqs=2)
+    with pytest.raises(MathbenchError, match="No space left"):
+        evaluate(TASK, {"samples": 8}, model, limit=1)
+    assert not model.model.llm_engine.has_unfinished_requests()
+
+
+def test_replicas_give_their_endings_too_and_an_abort_is_not_saved(tiny_model, monkeypatch):
+    def answer(prompt, _):
+        text = model.tokenizer.decode(prompt["prompt_token_ids"])
+        return text, len(text), "abort" if "dice" in text else "length"
+
+    monkeypatch.setattr(vllm_library.Engine, "answer", staticmethod(answer))
+    model = load(tiny_model, data_parallel_size=2)
+    with pytest.raises(NoScoreError, match="did not answer sample-03"):
+        evaluate(TASK, {"samples": 2, "run_dir": "run"}, model, limit=3)
+    replies = stored("run")
+    assert ["2 + 3" in reply.text for reply in replies] == [True, True, False, False]
+    assert all((reply.finish_reason, reply.output_tokens) == ("length", len(reply.text)) for reply in replies)
+
+
+@pytest.mark.parametrize("asked", [{}, {"enable_thinking": False}])
+def test_a_real_template_gives_vllm_and_hf_one_prompt_and_one_protocol(tiny_model, asked):
+    import torch
+    from lm_eval.models.huggingface import HFLM
+    from transformers import GenerationConfig
+
+    vllm = load(THINKER, **asked)
+    hf = HFLM(str(tiny_model), tokenizer=THINKER, device="cpu", max_length=4096, **asked)
+    hf.model.generation_config = GenerationConfig.from_pretrained(THINKER)
+    sent = []
+    end = torch.tensor([[hf.tokenizer.eos_token_id]])
+    hf._model_generate = lambda context, **_: sent.append(context[0].tolist()) or torch.cat([context, end], dim=1)
+    for name, model in {"vllm": vllm, "hf": hf}.items():
+        evaluate(TASK, {"samples": 1, "run_dir": name}, model, limit=1, apply_chat_template=True, predict_only=True)
+    (request,) = vllm.model.llm_engine.requests
+    assert [request.prompt["prompt_token_ids"]] == sent
+    assert ("Reasoning Mode: /think" in hf.tokenizer.decode(sent[0])) == (not asked)
+    assert (request.params.temperature, request.params.top_p) == (1.0, 0.95)
+    protocol = {"temperature": 1.0, "top_p": 0.95, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
+    for name in ("vllm", "hf"):
+        assert manifest(name, TASK)["in_force"] == protocol | {"enable_thinking": not asked}
+
+
+def test_a_thinking_mode_that_the_harness_throws_away_is_refused(tiny_model):
+    args = {"pretrained": str(tiny_model), "chat_template_args": {"enable_thinking": False}}
+    with pytest.raises(OptionError, match="Give enable_thinking directly in model_args"):
+        evaluate(TASK, {}, "vllm", model_args=args, limit=1, apply_chat_template=True)
 
 
 def test_images_reach_vllm_in_order_beside_a_text_task(tmp_path):

@@ -25,16 +25,17 @@ class SamplingParams(fake_vllm.SamplingParams):
 
 
 class Engine:
-    """`answer(prompt, params)` gives a request's text, its number of tokens and its finish reason."""
-
     def __init__(self, model_config, slots):
         self.model_config = model_config
-        self.answer = lambda prompt, params: (f"seed {params.seed}", 1, "stop")
         self.requests = []
         self.steps = self.most_held = 0
         self._slots = slots
         self._waiting = deque()
         self._running = []  # by the step at which each ends
+
+    def answer(self, prompt, params):
+        """A request's text, its number of tokens and its finish reason. Tests put their own here."""
+        return f"seed {params.seed}", 1, "stop"
 
     def add_request(self, request_id, prompt, params, lora_request=None):
         self.requests.append(SimpleNamespace(prompt=prompt, params=params, lora=lora_request))

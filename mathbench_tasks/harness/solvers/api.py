@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _SLOW_TOKENS_A_SECOND = 15
 _HARNESS_TIMEOUT = 300
+_CONNECT_TIMEOUT = 15
 _FORCED_TEMPERATURE_NAMES = ("o1", "o3", "o4", "5")
 
 
@@ -37,7 +38,7 @@ class ApiSolver(Solver):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._tokens: dict[str, Any] = {}
-        self._timeout = self.lm.timeout
+        self._timeout = self._wait = self.lm.timeout
         # A subclass may do its own work in these, and is then asked like any other model.
         self._supervised = self.is_stock("generate_until") and (
             self.is_stock("amodel_call") or not self.is_stock("model_call")
@@ -99,8 +100,13 @@ class ApiSolver(Solver):
 
     def _prepare(self, draw: Draw) -> Callable[[], Reply]:
         context, (kwargs,) = self.context(draw.question), self.kwargs([draw])
-        self.lm.timeout = max(self.lm.timeout, self._timeout_for(kwargs["max_gen_toks"]))
+        self._wait = max(self._wait, self._timeout_for(kwargs["max_gen_toks"]))
+        self.lm.timeout = self.time_limit(self._wait)
         return partial(self._call, context, self._tokenised(context) if self.lm.tokenized_requests else context, kwargs)
+
+    def time_limit(self, seconds: int) -> Any:
+        """`requests` can be told apart how long to wait for a connection, so that a wrong address shows soon."""
+        return (min(seconds, _CONNECT_TIMEOUT), seconds) if self.is_stock("model_call") else seconds
 
     def _call(self, context: Any, message: Any, kwargs: dict[str, Any]) -> Reply:
         try:
@@ -131,7 +137,7 @@ class ApiSolver(Solver):
             "A request timed out, and is drawn again. If replies can take so long, this favours short ones: "
             "raise `timeout` in --model_args.",
         )
-        return CallError(f"no reply within the timeout of {self.lm.timeout} s")
+        return CallError(f"no reply within the timeout of {self._wait} s")
 
     def decode(self, body: Any) -> Reply:
         return decode_completion(body)

@@ -16,6 +16,9 @@ from mathbench_tasks.responses.draws import Draw
 
 
 class LiteLlmSolver(ChatSolver):
+    def time_limit(self, seconds: int) -> int:
+        return seconds
+
     def send(self, message: Any, kwargs: dict[str, Any]) -> Any:
         import openai  # slow to load
 
@@ -28,8 +31,9 @@ class LiteLlmSolver(ChatSolver):
         except openai.APIError as error:  # the base of LiteLLM's errors
             if (lost := connection_error(error, "the model's server")).failure is Failure.UNREACHABLE:
                 raise lost from None
-            headers = getattr(error, "litellm_response_headers", None)
-            raise status_error(getattr(error, "status_code", 500), error.message, headers) from None
+            status, headers = getattr(error, "status_code", 500), getattr(error, "litellm_response_headers", None)
+            # LiteLLM makes up a 422 for a gateway's failure that came with a 200. A real one has headers.
+            raise status_error(502 if status == 422 and not headers else status, error.message, headers) from None
 
     def decode(self, body: Any) -> Reply:
         """LiteLLM calls an abort, an error and any reason that it does not know "stop", and keeps the real one."""
