@@ -167,7 +167,7 @@ def test_a_sampled_stock_task_draws_the_same_text_beside_ours(tiny_model, tmp_pa
 def test_two_ranks_give_a_single_processs_run(tiny_model, judge_server, tmp_path, layout):
     judge_server.reply = lambda body: boxed("Correct" if len(body["messages"][0]["content"]) % 2 else "Incorrect")
     judge = {"provider": "openai", "model": "judge", "base_url": judge_server.url}
-    options = {"samples": 2, "grader": "judge", "judges": [judge]}
+    options = {"samples": 2, "grader": "judge", "judges": [judge], "truncated": "grade"}
     single = generate(tiny_model, options | {"run_dir": "single"}, limit=5)
     judge_server.requests.clear()
     launcher = (

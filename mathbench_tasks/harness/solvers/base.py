@@ -157,7 +157,7 @@ class Solver:
             metadata = (question.task, question.position, 1)
             instances.append(Instance("generate_until", question.problem.to_json(), arguments, draw.sample, metadata))
         quiet = {"disable_tqdm": True} if "disable_tqdm" in inspect.signature(self.lm.generate_until).parameters else {}
-        listener = _Listener(draws, contexts, save)
+        listener = _Listener(draws, contexts, save, trusting=not self._wraps_generation())
         try:
             # With think_end_token the model would drop the reasoning, without which a cut-off reply looks finished.
             with borrowed(self.lm, cache_hook=listener, think_end_token=None):
@@ -166,6 +166,12 @@ class Solver:
                 listener.arrived(context, text)
         except _SaveFailed as failure:
             raise failure.error from failure.error.__cause__
+
+    def _wraps_generation(self) -> bool:
+        """Whether a user's `generate_until` stands over an inherited one, whose replies it may yet change."""
+        found = (vars(ancestor).get("generate_until") for ancestor in type(self.lm).__mro__)
+        written = [method for method in found if method and not getattr(method, "__isabstractmethod__", False)]
+        return len(written) > 1 and not self.is_stock("generate_until")
 
     def context(self, question: Question) -> Any:
         """A new object for each draw: the model hands it back with the reply, and samples differ in nothing else."""
@@ -199,12 +205,13 @@ class _SaveFailed(BaseException):
 class _Listener:
     """Stands where the harness's cache would, which models tell of each reply before their call returns."""
 
-    def __init__(self, draws: Sequence[Draw], contexts: Sequence[Any], save: Save) -> None:
+    def __init__(self, draws: Sequence[Draw], contexts: Sequence[Any], save: Save, *, trusting: bool) -> None:
         self._save = save
+        self._trusting = trusting
         self._waiting = {id(context): draw for context, draw in zip(contexts, draws, strict=True)}
 
     def add_partial(self, method: str, request: Sequence[Any], text: str) -> None:
-        if isinstance(request, tuple):
+        if self._trusting and isinstance(request, tuple):
             self.arrived(request[0], text)
 
     def arrived(self, context: Any, text: str | None) -> None:
