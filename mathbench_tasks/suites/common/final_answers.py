@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from itertools import tee
 from operator import eq
@@ -94,9 +95,10 @@ class FinalAnswerSuite(Suite):
 
 
 def majority(grades: Sequence[Grade], same: Callable[[str, str], bool] = eq) -> Shares:
-    """maj@k over all k samples, if there are several. A response with no answer abstains."""
-    answers = [(grade.extracted, grade.score) for grade in grades if grade.extracted]
-    return {f"maj@{len(grades)}": majority_score(answers, same)} if len(grades) > 1 else {}
+    """maj@k for each power of two below the number of samples, and for all of them if there are several."""
+    answers, remembered = [(grade.extracted, grade.score) for grade in grades], cache(same)
+    sizes = [k for k in range(2, len(grades) + 1) if k.bit_count() == 1 or k == len(grades)]
+    return {f"maj@{k}": majority_score(answers, remembered, k) for k in sizes}
 
 
 def holds_answer(gold: str) -> bool:
