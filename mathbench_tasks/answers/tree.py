@@ -64,6 +64,7 @@ class UnreadableError(Exception):
 
 STATEMENTS = frozenset({Op.REL, Op.IN, Op.AND, Op.OR, Op.NOT, Op.CLAIM})
 SETS = frozenset({Op.SET, Op.UNION, Op.MEET, Op.MINUS, Op.CLASS, Op.BUILDER})
+BINDERS = frozenset({Op.SUM, Op.PROD, Op.INTEGRAL, Op.LIMIT})
 CONSTANTS = frozenset({"π", "e", "i"})
 
 
@@ -153,9 +154,10 @@ def variables(node: Node) -> frozenset[str]:
         return names | {node.text}
     if node.op == Op.BUILDER:
         return names - {SUBJECT.text}
-    if node.op in (Op.SUM, Op.PROD):
-        suffix = f"_{node.text}"
-        return frozenset(name.replace(suffix, "_*") if name.endswith(suffix) else name for name in names - {node.text})
+    if node.op in BINDERS:
+        suffix, inner = f"_{node.text}", variables(node.args[2]) - {node.text}
+        families = frozenset(name.replace(suffix, "_*") if name.endswith(suffix) else name for name in inner)
+        return families | variables(node.args[0]) | variables(node.args[1])
     return names
 
 

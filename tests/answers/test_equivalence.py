@@ -128,7 +128,7 @@ DIFFERENT = r"""
     All powers of 3 | 3 | \text{all multiples of } 3
     3, 4, \ldots, 700 | 3, 4, 700 | 3 \le n < 700 | 0, 1, \ldots, 700
     nonzero multiples of 6 | \text{multiples of } 6 | \text{positive multiples of } 6
-    \mathbb{Z} | \mathbb{N} | \mathbb{Q} | 2\mathbb{Z}
+    \mathbb{Z} | \mathbb{Q} | 2\mathbb{Z}
     no such $n$ | n = 2
     h(x) = 3x + c | h(x) = 3x | h(x) = cx + 3
     f(x) = x | f(x) = \lfloor x \rfloor | f(x) = x + c | f(x) = \pm x
@@ -149,6 +149,7 @@ NEEDS_A_READER = r"""
     k = 3n - 1 | k = 3n + 2
     n = 5k + 2 | n = 5k + 2,\ k \ge 1
     55 | F_{10}
+    \mathbb{Z} | \mathbb{N} | r \in \mathbb{Z}^+
     a - 3b | \vert a - 3b\vert
     11, 6 | 6 \text{ cats and } 11 \text{ dogs}
     (1, 4, 9) | (1, 4, 9) \text{ and permutations}

@@ -88,7 +88,7 @@ def test_a_gold_may_be_a_python_number(gold, answer):
         (r"600\text{e-}2", None, "correct"),
         (r"6 \text{ 小时}", "小时", "correct"),
         (r"6 \text{ furlongs}", "m", "undecided"),
-        (r"6 \text{ cents}", "dollars", "undecided"),
+        (r"6 \text{ cents}", "dollars", "incorrect"),
         (r"6 \text{ barrels}", "barrels of OIL", "correct"),
         (r"6 \text{ gallons}", "barrels of OIL", "undecided"),
         (r"6^\circ\text{C}", "K", "undecided"),

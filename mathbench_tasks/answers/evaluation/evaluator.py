@@ -85,6 +85,7 @@ _OPERATIONS: dict[Op, Callable[..., Number]] = {
 _FORMS: dict[Op, Callable[[Node, Point], Number]] = {
     Op.NUM: lambda node, _: arithmetic.literal(node.text),
     Op.FN: lambda node, point: functions.call(node.text, [value_at(arg, point) for arg in node.args]),
+    Op.NUMERAL: lambda node, _: Fraction(int(node.text, int(node.args[0].text))),
     Op.SYM: _symbol,
     Op.MARK: _mark,
     Op.APPLY: _unknown_function,

@@ -11,6 +11,8 @@ from mathbench_tasks.answers.evaluation.limits import NoValueError, PrecisionErr
 
 _QUOTIENTS = {"tan": ("sin", "cos"), "cot": ("cos", "sin"), "sec": ("", "cos"), "csc": ("", "sin")}
 _GROWING = frozenset({"exp", "sinh", "cosh", "tanh", "coth"})
+# The steps that one value costs, and the largest argument. mpmath takes far longer over these than over a sine.
+_SPECIAL = {"gamma": (1000, 100), "zeta": (8000, 50), "erf": (500, 10), "erfc": (500, 10)}
 
 
 def call(name: str, arguments: list[Number]) -> Number:
@@ -23,7 +25,20 @@ def call(name: str, arguments: list[Number]) -> Number:
         raise NoValueError
     if name in _OF_ONE:
         return _OF_ONE[name](arguments[0])
-    return _transcendental(name, arguments[0])
+    return (_special if name in _SPECIAL else _transcendental)(name, arguments[0])
+
+
+def _special(name: str, argument: Number) -> Number:
+    whole = arithmetic.as_integer(argument)
+    if name == "gamma" and whole is not None:
+        return _factorial(Fraction(whole - 1))
+    steps, largest = _SPECIAL[name]
+    if not arithmetic.is_real(argument) or abs(argument) > largest or mp.prec > arithmetic.BITS:
+        raise NoValueError
+    if name == "zeta" and whole == 1:
+        raise UndefinedError
+    allowance.spend(steps)
+    return arithmetic.tidy(getattr(mp, name)(arithmetic.inexact(argument)))
 
 
 def _transcendental(name: str, argument: Number) -> Number:

@@ -55,24 +55,36 @@ class _CpuClock:
     """Has the kernel end a worker that uses too much CPU time, even inside a call that Python cannot interrupt."""
 
     armed = False
+    _extended = False
 
     def arm(self) -> None:
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
         self.armed = True
 
-    def allow(self, seconds: float) -> float:
-        """From now on, where 0 is no limit. Returns what was left."""
+    def allow(self, seconds: float) -> None:
+        """Start on a comparison."""
+        self._extended = False
+        self._set(seconds)
+
+    def extend_once(self, seconds: float) -> None:
+        """Give this comparison more time, unless it has been given more already."""
+        if not self._extended:
+            self._extended = True
+            self._set(self._set(0) + seconds)
+
+    def _set(self, seconds: float) -> float:
+        """0 is no limit. Returns what was left."""
         return signal.setitimer(signal.ITIMER_PROF, seconds)[0] if self.armed else 0
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
         """For loading a library, which only the first comparison that needs it would pay for."""
-        left = self.allow(0)
+        left = self._set(0)
         try:
             yield
         finally:
-            self.allow(left)
+            self._set(left)
 
 
 # One of each for the process: a worker makes one comparison at a time.

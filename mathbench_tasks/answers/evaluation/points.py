@@ -1,4 +1,4 @@
-"""The points at which two formulas are compared."""
+"""The points at which two formulas are first compared. `far_points.py` adds those that their constants call for."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -12,7 +12,7 @@ _REAL_LETTERS = frozenset("xyz")
 _NEED_INTEGERS = frozenset({"factorial", "factorial2", "binom", "gcd", "lcm", "mod"})
 _HAVE_JUMPS = frozenset({"floor", "ceil", "abs", "max", "min"})
 _BEYOND_THE_SCAN = (81, 100, 121, 127, 128, 129, 243, 256, 257)
-_SCAN = 64
+SCAN = 64
 
 
 def is_integer_letter(name: str) -> bool:
@@ -53,6 +53,13 @@ def _generic(name: str, trial: int) -> Fraction:
     return value * Fraction(4) ** ((draw >> 32) % 5 - 2) if trial % 4 else value
 
 
+def secret_points(names: Iterable[str], *formulas: Node) -> Iterator[Point]:
+    """Points that depend on the formulas themselves, so that no formula can be written to vanish at them."""
+    salt = seeded(*formulas)
+    for trial in range(2):
+        yield {name: Fraction(2**19 + seeded(name, trial, salt) % 2**21, 1_048_573) for name in sorted(names)}
+
+
 def signed_points(names: Iterable[str]) -> Iterator[Point]:
     """Generic points with some signs turned, for a formula such as `√(-2gy)` that has no value at positive ones."""
     for trial, point in enumerate(generic_points(names, 30)):
@@ -65,20 +72,17 @@ def landmarks(nodes: Iterable[Node]) -> list[int]:
     return sorted(value for value in found if value is not None)
 
 
-def scanning_points(names: Iterable[str], nodes: list[Node], *, integers: bool) -> Iterator[Point]:
-    """Every small integer, then larger ones and those near a landmark. A real variable also takes fractions."""
+def scanning_points(names: Iterable[str]) -> Iterator[Point]:
+    """Every small integer, and some squares and powers beyond. A real variable also takes fractions."""
     names = sorted(names)
-    large = [value for value in landmarks(nodes) if value > 8][-6:]
-    far = [*_BEYOND_THE_SCAN, *(near for value in large for near in (value - 1, value, value + 1, 2 * value + 1))]
-    pool = [*range(1, _SCAN + 1), *far]
-    for trial, single in enumerate(pool):
+    for trial, single in enumerate([*range(1, SCAN + 1), *_BEYOND_THE_SCAN]):
         point = {}
         for name in names:
             reach = (4, 8, 16, 40)[trial % 4]
-            drawn = 1 + seeded(name, trial) % reach if trial < _SCAN or seeded(trial, name) % 2 else single
+            drawn = 1 + seeded(name, trial) % reach if trial < SCAN or seeded(trial, name) % 2 else single
             point[name] = Fraction(single if len(names) == 1 else drawn)
         yield point
-    reals = [name for name in names if not integers and not is_integer_letter(name)]
+    reals = [name for name in names if not is_integer_letter(name)]
     for trial in range(24 if reals else 0):
         whole = {name: Fraction(1 + seeded(name, trial) % 12) for name in names}
         halves = Fraction(1 + 2 * trial, 2 if trial % 2 else 4)

@@ -24,13 +24,15 @@ _UNIT_AFTER = re.compile(
 # A value in prose is a run of signs, digits, commands and single letters.
 _VALUE = r"(?:\\[a-zA-Z]+|(?<![a-zA-Z])[a-zA-Z](?![a-zA-Z'’])|\.\d|\([^()\n]{1,30}\)|[-+\d/^_={}√π!% ]){1,40}"
 _DOUBT = (
-    r"(?:maybe|perhaps|possibly|probably|alternatively|else|even|it (?:could|might|may) (?:also |equally )?be|也可能是)"
+    r"(?:maybe|perhaps|possibly|probably|alternatively|else|even"
+    r"|it (?:could|might|may) (?:also |equally )?be|也可能是)"
 )
 _MORE_VALUES = rf"(?:(?:,|\bor\b|或者?)(?: *{_DOUBT})?{_VALUE}){{0,12}}"
 _OFFER_AFTER = re.compile(
-    rf"(?P<listed>(?:,{_VALUE}){{0,12}}?)[\s,，.(（{{]*"
+    rf" *(?P<listed>(?:,{_VALUE}){{0,12}}?)[\s,，.(（{{]*"
     rf"(?:(?:(?P<both>and)|or|(?:al)?though|或者?|(?:but )?(?={_DOUBT}))[\s,}}]*(?:{_DOUBT}[\s,}}]*){{0,2}}"
-    rf"(?P<values>{_VALUE}{_MORE_VALUES}))?(?:[.)。）\n]|$|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
+    rf"(?P<values>{_VALUE}{_MORE_VALUES}))?"
+    r"(?:[.)。）\n]|$|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
     re.IGNORECASE,
 )
 _OFFER_BEFORE = re.compile(

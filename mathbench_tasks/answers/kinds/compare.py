@@ -5,45 +5,71 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mathbench_tasks.answers.evaluation.limits import NoValueError, OutOfStepsError, allowance
+from mathbench_tasks.answers.kinds.chains import is_false
 from mathbench_tasks.answers.kinds.functions import renamed
+from mathbench_tasks.answers.kinds.labels import compare_labels, may_name_an_option
 from mathbench_tasks.answers.kinds.quantities import Scale
 from mathbench_tasks.answers.kinds.verdict import Verdict, any_of, doubted, unsure
 from mathbench_tasks.answers.kinds.wholes import Parts, compare_wholes
 from mathbench_tasks.answers.reading.parts import Part, Reading
 from mathbench_tasks.answers.reading.phrasing import rephrase
-from mathbench_tasks.answers.reading.reader import Spelling, read
+from mathbench_tasks.answers.reading.reader import Spelling, read, read_answer
 from mathbench_tasks.answers.reading.tokens import tokenize
 from mathbench_tasks.answers.reading.units import Unit, read_unit
+from mathbench_tasks.answers.result import Outcome
 from mathbench_tasks.answers.tolerance import Tolerances, parse_tolerance
 from mathbench_tasks.answers.tree import Op, UnreadableError, is_constant, variables
+
+_MOST_STEPS = 8
 
 
 def compare(gold: str, answer: str, tolerance: str | None = None, unit: str | None = None) -> Verdict:
     """The verdict on an extracted answer, within a fixed allowance of work."""
     allowance.renew()
+    if verdict := compare_labels(gold, answer):
+        return verdict
     try:
         expected = [reading for spelling in read(gold) for reading in spelling]
-        verdicts = [
-            _compare_spelling(expected, spelling, parse_tolerance(tolerance), unit) for spelling in read(answer)
-        ]
+        # In "A, that is, B" the answer is the first that can be read. The others can only cast doubt on it.
+        spellings = sorted(read_answer(answer), key=lambda spelling: all(each.has_prose for each in spelling))
+        verdict, *others = (_compare_spelling(expected, each, parse_tolerance(tolerance), unit) for each in spellings)
     except UnreadableError as error:
         return unsure(f"not compared: {error}")
     except (OutOfStepsError, NoValueError, RecursionError):
         return unsure("the answer is too large to compare")
-    if any(verdict.is_correct for verdict in verdicts) and any(verdict.is_incorrect for verdict in verdicts):
+    if {Outcome.CORRECT, Outcome.INCORRECT} <= {each.outcome for each in (verdict, *others)}:
         return unsure("the answer restates itself as something else")
-    return any_of(verdicts)
+    if verdict.is_incorrect and may_name_an_option(gold, answer):
+        return unsure("one side is an option's letter, and the other may be that option's text")
+    return verdict
 
 
 def _compare_spelling(gold: list[Reading], answer: Spelling, tolerances: Tolerances, unit: str | None) -> Verdict:
+    def against(expected: Reading, parts: Parts) -> Verdict:
+        ours, theirs = _with_definitions(expected.parts, parts)
+        return compare_wholes(ours, theirs, _scales(ours, tolerances, unit))
+
     def verdicts() -> Iterator[Verdict]:
         for expected in gold:
             for given in answer:
-                ours, theirs = _with_definitions(expected.parts, given.parts)
-                verdict = compare_wholes(ours, theirs, _scales(ours, tolerances, unit))
-                yield doubted(verdict, "equal only up to order") if expected.doubtful or given.doubtful else verdict
+                if given.has_words and not expected.has_words and not answer[0].has_words:
+                    continue
+                verdict = against(expected, given.parts)
+                if verdict.is_correct and any(map(_spoils_a_conclusion, given.working)):
+                    verdict = unsure("the working in the box is false, or offers another value")
+                if verdict.is_incorrect and given.working:
+                    earlier = (against(expected, [part]).is_correct for part in given.working[-_MOST_STEPS:])
+                    if len(expected.parts) > len(given.parts) or any(earlier):
+                        verdict = unsure("the box concludes with another value, but its working may hold the gold")
+                doubtful = expected.doubtful or given.doubtful
+                yield doubted(verdict, "equal only in another order or grouping") if doubtful else verdict
 
     return any_of(verdicts())
+
+
+def _spoils_a_conclusion(step: Part) -> bool:
+    is_a_guess = is_constant(step.value) and not step.name and not step.steps
+    return is_a_guess or (all(map(is_constant, step.steps)) and is_false(step))
 
 
 def _with_definitions(gold: Parts, answer: Parts) -> tuple[Parts, Parts]:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import chain
 
 from mathbench_tasks.answers.evaluation import arithmetic
 from mathbench_tasks.answers.evaluation.evaluator import Point, value_at
 from mathbench_tasks.answers.evaluation.limits import NoValueError
-from mathbench_tasks.answers.evaluation.points import generic_points
+from mathbench_tasks.answers.evaluation.points import generic_points, has_jumps, signed_points
 from mathbench_tasks.answers.kinds.expressions import in_notation_of
 from mathbench_tasks.answers.kinds.verdict import Verdict, different, same, unsure
 from mathbench_tasks.answers.reading.ellipsis import whole_number
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, Op, make, num, substitute, subtract, sym, variables, walk
+from mathbench_tasks.answers.tree import Node, Op, has, make, num, rewrite, substitute, subtract, sym, variables, walk
 
 _ONE = num(1)
 _ARITHMETIC = (Op.SYM, Op.ADD, Op.MUL, Op.DIV, Op.NEG, Op.BRACKET, Op.POW)
@@ -47,12 +48,18 @@ def compare_equations(gold: Node, answer: Node) -> Verdict:
 
 def ratio_sign(gold: Node, answer: Node, *, positive: bool = False) -> int:
     """The sign of `answer / gold` if that is a constant, or a product of powers of positive parameters; else 0."""
+    signed = has(gold, Op.FN, "abs") or has(answer, Op.FN, "abs")
+    if signed:
+        gold, answer = (rewrite(side, _call_as_letter) for side in (gold, answer))
     names = variables(gold) | variables(answer)
     # A factor of x would add a line to a locus. A mass or a radius is never zero.
-    parameters = names - set("xyz") if positive or len(names) > 2 else frozenset()
+    parameters = names - set("xyz") if (positive or len(names) > 2) and not signed else frozenset()
     ratio = make(Op.DIV, answer, gold)
+    if has_jumps([ratio]) and _jumps(gold) != _jumps(answer):
+        return 0
     signs = set()
-    for point in generic_points(names, _POINTS):
+    # Bars show that signs matter: |y| = x is not y = x.
+    for point in chain(generic_points(names, _POINTS), signed_points(names) if signed else ()):
         try:
             signs.add(_monomial_sign(ratio, point, parameters))
         except NoValueError:
@@ -60,6 +67,15 @@ def ratio_sign(gold: Node, answer: Node, *, positive: bool = False) -> int:
         if 0 in signs:
             break
     return signs.pop() if len(signs) == 1 else 0
+
+
+def _jumps(root: Node) -> set[Node]:
+    """A few points say nothing about a floor or a maximum, so both sides must have the same ones."""
+    return {node for node in walk(root) if node.op is Op.FN and node.text != "abs" and has_jumps([node])}
+
+
+def _call_as_letter(node: Node) -> Node:
+    return sym(repr(node)) if node.op is Op.APPLY else node
 
 
 def _monomial_sign(ratio: Node, point: Point, parameters: frozenset[str]) -> int:

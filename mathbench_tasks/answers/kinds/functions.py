@@ -1,5 +1,6 @@
 """Functions and families, which are the same up to the names of their arguments and free constants."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -16,8 +17,9 @@ from mathbench_tasks.answers.tree import SUBJECT, Node, Op, has, make, num, subs
 
 _ARGUMENT_LETTERS = frozenset("xyztnmk")
 # A `k` or a `d` is as likely to be given by the problem, so it is free only where the gold says so.
-_CONSTANT_LETTERS = frozenset("abcABC")
+_CONSTANT_LETTERS = frozenset("abcABCD") | {f"{letter}_{index}" for letter in "cC" for index in range(5)}
 _MOST_CONSTANTS = 3
+_FUNCTION_LETTERS = frozenset("fghP")
 
 
 def compare_formulas(gold: Part, answer: Part, scale: Scale) -> Verdict:
@@ -41,7 +43,16 @@ def _compare(gold: Part, answer: Part, scale: Scale, free: frozenset[str]) -> Ve
     verdict = compare_values(Quantity(expected, gold.unit), Quantity(answer.value, answer.unit), scale)
     if not verdict.is_correct:
         return verdict
+    arguments = set(_arguments(gold)) - {"i'"}
+    if any(_picks_out(atom, arguments) for atom in set(answer.conditions) - set(gold.conditions)):
+        return unsure("the answer gives the function only at some arguments")
     return all_of([verdict, compare_conditions(gold.conditions, answer.conditions, gold.value, free)])
+
+
+def _picks_out(condition: Node, arguments: set[str]) -> bool:
+    """`x = 1` and `x < 5` do. `x > 0` may repeat the problem's domain."""
+    bounds_above = condition.text == "=" or (condition.text in ("<", "≤") and condition.args[0].text in arguments)
+    return condition.op is Op.REL and bounds_above and bool(variables(condition)) and variables(condition) <= arguments
 
 
 def renamed(part: Part, names: dict[str, Node]) -> Part:
@@ -87,10 +98,21 @@ def _free_constants(gold: Part, answer: Part) -> frozenset[str]:
     declared = letters & frozenset[str]().union(*map(variables, gold.conditions))
     if gold.name and gold.name.op == Op.APPLY:
         return letters if letters <= _CONSTANT_LETTERS | declared else declared
+    if gold.value.op is not Op.TUPLE and (constants := constants_of_integration(gold)):
+        return constants
     if gold.value.op == Op.TUPLE:
         periodic = has(gold.value, Op.SYM, "π") and letters == {"k"}
         return letters if periodic or (declared and answer.value.op == Op.TUPLE) else frozenset()
     return frozenset()
+
+
+def constants_of_integration(part: Part) -> frozenset[str]:
+    """The `C` of `x² + C`, or the `C_1` and `C_2` of `y = C_1 eˣ + C_2`: each multiplies a term of its own."""
+    letters = variables(part.value)
+    constants = frozenset(name for name in letters if re.fullmatch(r"C|[cC]_\d", name))
+    if len(letters - constants) != 1 or not letters - constants <= set("xt"):
+        return frozenset()
+    return constants if all(as_line(part.value, name) for name in constants) else frozenset()
 
 
 def _renamings(gold: Part, answer: Part, free: frozenset[str]) -> Iterator[Part]:
@@ -135,10 +157,36 @@ def name_clash(gold: Part, answer: Part) -> Verdict | None:
     if not gold.name or not answer.name or gold.name == answer.name:
         return None
     if {gold.name, answer.name} == {sym("x"), sym("y")}:
-        return different("the answer gives the other coordinate")
+        return (unsure if gold.unit else different)("the answer gives the other coordinate")
+    if _is_another_term(gold, answer):
+        return unsure("the values agree, but one is of a derivative, or is at another argument")
     kinds = {gold.name.op, answer.name.op}
     if kinds in ({Op.PROSE}, {Op.DIV}, {Op.FN}) or (
-        kinds & {"div", "fn"} and variables(gold.name) & variables(answer.name)
+        kinds & {Op.DIV, Op.FN} and variables(gold.name) & variables(answer.name)
     ):
         return unsure("the values agree, but they are called different things")
     return None
+
+
+def _is_another_term(gold: Part, answer: Part) -> bool:
+    """`f(0)`, `f'(x)` and `f(2x)` are not `f(x)`, and `a_{n+1}` is not `a_n`."""
+    (stem, primes, ours), (other, others, theirs) = map(_name_pieces, (gold.name, answer.name))
+    general = [bool(re.fullmatch(r"[a-z](?:,?[a-z])*", index)) for index in (ours, theirs)]
+    is_function = gold.name is not None and (gold.name.op is Op.APPLY or bool(_arguments(gold)))
+    if primes != others and (is_function or stem == other):
+        return True
+    if not ours or not theirs or ours == theirs:
+        return False
+    if is_function and general[0]:
+        return not general[1]
+    return stem == other and (stem in _FUNCTION_LETTERS or any(letter in ours + theirs for letter in "nk"))
+
+
+def _name_pieces(name: Node | None) -> tuple[str, int, str]:
+    """A name's letter, how often it is differentiated, and its index or arguments."""
+    if name is None or name.op not in (Op.SYM, Op.APPLY):
+        return "", 0, ""
+    stem, _, index = name.text.partition("_")
+    if name.op is Op.APPLY:
+        index = ",".join("x" if arg.op is Op.SYM else "?" for arg in name.args)
+    return stem.rstrip("'"), stem.count("'") + ("/" in stem or stem.startswith("dot ")), index

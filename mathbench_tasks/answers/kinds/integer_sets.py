@@ -3,12 +3,14 @@
 They are tested on a window of small integers, and around every number that either side mentions.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations_with_replacement
 
 from mathbench_tasks.answers.evaluation import arithmetic
 from mathbench_tasks.answers.evaluation.arithmetic import ONE, Number
+from mathbench_tasks.answers.evaluation.points import SCAN
 from mathbench_tasks.answers.kinds.intervals import Difference, differences
 from mathbench_tasks.answers.kinds.membership import NumberSet, is_discrete, is_family
 from mathbench_tasks.answers.kinds.verdict import Verdict, same, unsure
@@ -18,6 +20,8 @@ from mathbench_tasks.answers.tree import SUBJECT, Node, Op, member_of, num
 _WINDOW = range(-30, 211)
 # "Odd n" and "odd n ≥ 3" are the same answer to a problem that starts at 3.
 _SMALL = Fraction(4)
+_PRIME_GAP = 60
+_LARGEST_PRODUCT = 10**8
 _ALL_INTEGERS = member_of(SUBJECT, "integer")
 
 
@@ -26,10 +30,15 @@ def compare_over_integers(gold: NumberSet, answer: NumberSet) -> Verdict:
     probes = integer_probes([gold, answer])
     found = differences(gold, answer, probes, {})
     positive = not _speaks_of_nonpositives(gold)
+    if not any(arithmetic.sign(each.value) > 0 for each in found):
+        if _reaches_beyond_a_horizon(gold, answer):
+            return unsure("one side speaks of larger numbers than the other could be listed up to")
+        if found and _is_all_integers(gold) and not any(answer.members([-ONE], {})):
+            return unsure("the gold may mean all integers, or all that the problem allows")
     if found and positive and all(arithmetic.sign(each.value) <= 0 for each in found):
         if not _speaks_of_nonpositives(answer):
             return same("the same positive integers")
-        if all(piece.statement == _ALL_INTEGERS for piece in answer.pieces):
+        if _is_all_integers(answer):
             return unsure("the answer may mean all integers, or all that the problem allows")
     if not found:
         return same("the same set of numbers")
@@ -45,19 +54,52 @@ def integer_probes(sides: Sequence[NumberSet]) -> list[Number]:
     # A residue is next met one modulus later.
     smallest = sorted(whole, key=abs)
     seeds = smallest[:4] + [value for value in smallest if value not in _WINDOW][:4]
-    whole |= {a + b for a, b in combinations_with_replacement(seeds, 2)}
-    near = {value + step for value in whole for step in (-2, -1, 0, 1, 2)}
+    pairs = list(combinations_with_replacement(seeds, 2))
+    near = {value + step for value in whole | {a + b for a, b in pairs} for step in (-2, -1, 0, 1, 2)}
+    stated = sorted({int(value) for side in sides for value in side.stated({}) if isinstance(value, Fraction)})
+    near |= {a * b for a, b in combinations_with_replacement(stated[-4:], 2) if abs(a * b) < _LARGEST_PRODUCT}
+    for bound in [value for value in stated if value > _WINDOW.stop // 2][-2:]:
+        near.update(_next_to(bound, sides, stated[:4]))
     probes: list[Number] = [Fraction(value) for value in sorted(near.union(_WINDOW), key=lambda n: (n < 1, abs(n)))]
     probes += [value for value in values if arithmetic.as_integer(value) is None]
     horizons = [piece.horizon for side in sides for piece in side.pieces if piece.horizon is not None]
     return [probe for probe in probes if not horizons or arithmetic.order(probe, min(horizons)) <= 0]
 
 
+def _next_to(bound: int, sides: Sequence[NumberSet], small: list[int]) -> Iterator[int]:
+    """The members of each class that lie nearest to a large number, on either side of it."""
+    for node in {node for side in sides for node in side.nodes() if node.op is Op.CLASS}:
+        parameter = whole_number(node.args[0]) if node.args else None
+        if node.text in ("square", "cube"):
+            degree = 2 if node.text == "square" else 3
+            root = math.isqrt(bound) if degree == 2 else round(math.exp(math.log(bound) / 3))
+            yield from ((root + step) ** degree for step in (-1, 0, 1))
+        elif node.text == "power" and parameter and parameter > 1:
+            yield from (parameter ** (round(math.log(bound, parameter)) + step) for step in (-1, 0, 1))
+        elif node.text == "multiple" and parameter:
+            yield from ((bound // parameter + step) * parameter + rest for step in (-1, 0, 1) for rest in (0, *small))
+        elif node.text in ("prime", "primepower", "squarefree"):
+            yield from range(bound - _PRIME_GAP, bound + _PRIME_GAP)
+
+
+def _reaches_beyond_a_horizon(*sides: NumberSet) -> bool:
+    """A family that is only listed says nothing about the numbers after its last listed member."""
+    horizons = [piece.horizon for side in sides for piece in side.pieces if piece.horizon is not None]
+    bounds = (value for side in sides for value in (*side.listed, *side.stated({})))
+    return bool(horizons) and (
+        min(horizons) < SCAN or any(arithmetic.order(each, min(horizons)) > 0 for each in bounds)
+    )
+
+
+def _is_all_integers(side: NumberSet) -> bool:
+    return all(piece.statement == _ALL_INTEGERS and not piece.members for piece in side.pieces)
+
+
 def _speaks_of_nonpositives(side: NumberSet) -> bool:
     """Whether it is `ℤ` itself, or names a number below 1 as a member, an exception or a bound."""
     if any(arithmetic.order(value, ONE) < 0 for value in side.listed):
         return True
-    if all(piece.statement == _ALL_INTEGERS for piece in side.pieces):
+    if _is_all_integers(side):
         return True
     return any(map(_reaches_below_one, side.nodes()))
 

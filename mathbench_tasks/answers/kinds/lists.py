@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import cache
 
 from mathbench_tasks.answers.kinds.expressions import compare_expressions
+from mathbench_tasks.answers.kinds.functions import constants_of_integration
 from mathbench_tasks.answers.kinds.numbers import rounds_to
 from mathbench_tasks.answers.kinds.quantities import Scale
 from mathbench_tasks.answers.kinds.single import compare_parts, count_mismatch
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, different, doubted, same, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, Op, is_constant
+from mathbench_tasks.answers.tree import Node, Op, is_constant, make, num
 
 Compare = Callable[[int, int], Verdict]
 _NUMBERED = re.compile(r"(.+)_(-?\d{1,9})")
@@ -33,7 +34,8 @@ def compare_lists(gold: Sequence[Part], answer: Sequence[Part], scales: Sequence
     if len(gold) != len(answer):
         return _unequal_lengths(gold, answer, compare)
     if (order := _order_by_name(gold, answer)) is not None:
-        return all_of(compare(*pair) for pair in enumerate(order))
+        verdict = all_of(compare(*pair) for pair in enumerate(order))
+        return _as_a_system(gold, [answer[place] for place in order], verdict)
     if all(compare(index, index).is_correct for index in range(len(gold))):
         return same(f"the same {len(gold)} values")
     if _can_pair(len(gold), lambda *pair: compare(*pair).is_correct):
@@ -44,6 +46,20 @@ def compare_lists(gold: Sequence[Part], answer: Sequence[Part], scales: Sequence
         doubts = (compare(a, b) for a in range(len(gold)) for b in range(len(gold)))
         return next(verdict for verdict in doubts if not verdict.is_correct and not verdict.is_incorrect)
     return different("the values do not pair off with the gold's")
+
+
+def _as_a_system(gold: Sequence[Part], answer: Sequence[Part], verdict: Verdict) -> Verdict:
+    """Functions that share a constant of integration must rename it alike, which comparing each alone cannot show."""
+    if len(gold) < 2 or not frozenset.intersection(*map(constants_of_integration, gold)):
+        return verdict
+    ours, theirs = (
+        replace(
+            side[0], value=Node(Op.ADD, tuple(make(Op.MUL, num(97**at), each.value) for at, each in enumerate(side)))
+        )
+        for side in (gold, answer)
+    )
+    together = verdict.is_correct and compare_parts(ours, theirs, Scale()).is_correct
+    return verdict if together else unsure("the two systems may be the same, with other constants")
 
 
 def _can_pair(count: int, fits: Callable[[int, int], bool]) -> bool:
@@ -160,7 +176,7 @@ def _unequal_lengths(gold: Sequence[Part], answer: Sequence[Part], compare: Comp
     ours, theirs = range(len(gold)), range(len(answer))
     if len(gold) == 1 and any(compare(0, b).is_correct for b in theirs):
         restated = (compare(0, b).is_correct or rounds_to(gold[0].value, answer[b].value) for b in theirs)
-        if all(restated) and not _has_roles(answer):
+        if all(restated) and not _has_roles(answer) and not any(part.joiner == "±" for part in answer):
             return same("one value, written in several ways")
     if gold[0].value.op == Op.CASES and any(part.conditions for part in answer):
         return unsure("the answer's cases could not be matched with the gold's")

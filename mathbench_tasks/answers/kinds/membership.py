@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from mathbench_tasks.answers.evaluation import arithmetic
 from mathbench_tasks.answers.evaluation.arithmetic import Number
 from mathbench_tasks.answers.evaluation.evaluator import Point, holds, value_at
 from mathbench_tasks.answers.evaluation.limits import NoValueError, allowance
+from mathbench_tasks.answers.evaluation.second_stage import with_inequalities_solved
 from mathbench_tasks.answers.kinds.expressions import as_line
 from mathbench_tasks.answers.reading.notation import words
 from mathbench_tasks.answers.reading.parts import Part
@@ -61,7 +62,8 @@ def is_family(part: Part) -> bool:
 
 def is_discrete(part: Part) -> bool:
     """Whether the part says, by its form, that it is about integers."""
-    nodes = (part.value, *part.conditions)
+    # In a value, a remainder or a gcd is only a function: n mod 3 is no set.
+    nodes = (part.value, *part.conditions) if part.is_set else part.conditions
     return any(has(node, Op.CLASS, *_WHOLE_CLASSES) or has(node, Op.FN, "gcd", "mod") for node in nodes)
 
 
@@ -143,12 +145,21 @@ class NumberSet:
         return [any(column) for column in zip(*alternatives, strict=True)]
 
     def boundaries(self, point: Point) -> Iterator[Number]:
-        """The value of everything that `SUBJECT` is compared with."""
+        """The members that the parts show, and the value of everything that `SUBJECT` is compared with."""
         for piece in self.pieces:
             yield from piece.members
+        yield from self.stated(point)
+
+    def stated(self, point: Point) -> Iterator[Number]:
+        """The value of everything that `SUBJECT` is compared with."""
+        for piece in self.pieces:
             for node in _largest_constants(piece.statement):
                 with suppress(NoValueError):
                     yield value_at(node, point)
+
+    def solve(self) -> None:
+        """Have sympy solve the inequalities. Raises `NoValueError` if it cannot."""
+        self.pieces = [replace(piece, statement=with_inequalities_solved(piece.statement)) for piece in self.pieces]
 
     def is_solved(self) -> bool:
         """Whether membership can change only at a boundary. That is not so for `x² < 2`."""

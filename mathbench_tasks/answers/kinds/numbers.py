@@ -1,13 +1,17 @@
 """Two constants: exactly equal, or within a tolerance."""
 
+from contextlib import suppress
 from fractions import Fraction
 
 from mathbench_tasks.answers.evaluation import arithmetic
 from mathbench_tasks.answers.evaluation.evaluator import infinity, value_at
 from mathbench_tasks.answers.evaluation.limits import NoValueError, UndefinedError
+from mathbench_tasks.answers.evaluation.residues import equal_residues
 from mathbench_tasks.answers.kinds.verdict import Verdict, different, same, unsure
 from mathbench_tasks.answers.tolerance import SLACK
 from mathbench_tasks.answers.tree import Node, Op, walk
+
+_FINE = Fraction(10**40)
 
 
 def compare_numbers(gold: Node, answer: Node, tolerance: Fraction | None = None) -> Verdict:
@@ -19,7 +23,24 @@ def compare_numbers(gold: Node, answer: Node, tolerance: Fraction | None = None)
     except UndefinedError:
         return unsure("a value is undefined")
     except NoValueError:
+        with suppress(NoValueError):
+            if equal_residues(gold, answer):
+                return same("the same number")
+            if not tolerance and _decimal(gold) is None:
+                return different("a different number")
         return unsure("a value is too large to compute, or is not a number")
+
+
+def is_rational(node: Node) -> bool:
+    """Whether a constant is a fraction of small terms, though it may be computed in floating point."""
+    try:
+        value = value_at(node, {})
+        if isinstance(value, Fraction) or not arithmetic.is_real(value):
+            return isinstance(value, Fraction)
+        nearest = Fraction(arithmetic.floor(arithmetic.multiply(value, _FINE)), _FINE).limit_denominator(10**12)
+        return arithmetic.equal(value, nearest)
+    except NoValueError:
+        return False
 
 
 def _compare(gold: Node, answer: Node, tolerance: Fraction | None) -> Verdict:
@@ -65,3 +86,24 @@ def rounds_to(exact: Node, rounded: Node) -> bool:
         return _within(value_at(exact, {}), shown, arithmetic.multiply(abs(shown), last_place / 2))
     except NoValueError:
         return False
+
+
+def approximates(exact: Node, rounded: Node) -> bool:
+    """Whether `exact ≈ rounded` is a true statement: they are within a unit of the last digit that counts.
+
+    That is never more than a tenth of the value. A hundredth is always allowed, unless both are whole numbers.
+    """
+    try:
+        value, shown = value_at(exact, {}), value_at(rounded, {})
+        gap = abs(arithmetic.add(value, -shown))
+        share = arithmetic.divide(gap, abs(value)) if gap else gap
+        digits = _decimal(rounded) or next((node.text.rstrip("0") for node in walk(rounded) if node.op is Op.NUM), "")
+        unit = arithmetic.divide(abs(shown), Fraction(int(digits.replace(".", "") or 1) or 1))
+        if arithmetic.order(gap, unit) < 0 and arithmetic.order(share, Fraction(1, 10)) < 0:
+            return True
+        whole = exact.op is rounded.op is Op.NUM and (exact.text + rounded.text).isdigit()
+        return rounds_to(exact, rounded) or (not whole and arithmetic.order(share, Fraction(1, 100)) < 0)
+    except UndefinedError:
+        return False
+    except NoValueError:
+        return True

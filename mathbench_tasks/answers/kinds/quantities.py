@@ -7,8 +7,9 @@ from fractions import Fraction
 from mathbench_tasks.answers.evaluation.evaluator import constant, in_radians
 from mathbench_tasks.answers.kinds.expressions import compare_expressions
 from mathbench_tasks.answers.kinds.verdict import Verdict, any_of, different, doubted, unsure
+from mathbench_tasks.answers.reading.ellipsis import whole_number
 from mathbench_tasks.answers.reading.units import Unit
-from mathbench_tasks.answers.tree import PI, Node, Op, has, make, num, substitute, variables
+from mathbench_tasks.answers.tree import PI, Node, Op, has, is_constant, make, num, substitute, variables
 
 _RADIAN = Unit()
 
@@ -40,10 +41,10 @@ def compare_quantities(gold: Quantity, answer: Quantity, scale: Scale) -> Verdic
         alike = expected.noun and given.noun and (expected.noun in given.noun or given.noun in expected.noun)
         return verdict if alike else doubted(verdict, "the same number, in a unit that could not be converted")
     lone = given or expected
-    if lone is None or lone.noun:
+    if lone is None or (lone.noun and not lone.doubtful):
         return verdict
     if lone.doubtful:
-        if lone is gold.unit and not lone.spaced:
+        if lone is gold.unit and not lone.spaced and not lone.noun:
             return different("the answer lacks a factor of the gold")
         return doubted(verdict, "the letter after the number may be a unit or a variable")
     if lone.scale == 1 or verdict.is_correct:
@@ -74,6 +75,8 @@ def _with_marks(gold: Quantity, answer: Quantity, scale: Scale) -> Verdict:
     expected, given = _mark_of(gold.value) or scale.mark, _mark_of(answer.value)
     if expected and given and expected != given:
         return different("one is an angle and the other a percentage")
+    if given and is_constant(answer.value) and _is_partly_marked(answer.value):
+        return doubted(compare_expressions(gold.value, answer.value), "only some terms of the answer have its unit")
     plain = _unmarked(gold.value)
     if "%" in (expected, given):
         return any_of(_percentages(plain, answer.value, bool(expected), scale))
@@ -90,7 +93,10 @@ def _percentages(gold: Node, answer: Node, gold_is_percent: bool, scale: Scale) 
     """60% is 0.6, and answers "what percentage" as 60 does. 0.6% is neither."""
     plain = compare_expressions(gold, _unmarked(answer), scale.tolerance)
     if not gold_is_percent:
-        yield compare_expressions(gold, answer, scale.tolerance)
+        share = compare_expressions(gold, answer, scale.tolerance)
+        # Otherwise 400% would be right for both 4 and 400.
+        is_count = abs(whole_number(gold) or 0) > 1
+        yield doubted(share, "a whole number is seldom meant as a percentage") if is_count else share
         below_one = compare_expressions(make(Op.FN, gold, text="floor"), num(0)).is_correct
         yield doubted(plain, "the gold may be a share and not a percentage") if below_one else plain
         return
@@ -124,6 +130,14 @@ def _mark_of(node: Node) -> str:
     if node.op == Op.MARK:
         return node.text
     return "" if node.op == Op.FN else next(filter(None, map(_mark_of, node.args)), "")
+
+
+def _is_partly_marked(node: Node) -> bool:
+    """In `3 + 1%`, dropping the sign gives a value that is no rescaling of the first."""
+    if node.op is Op.FN:
+        return False
+    mixed = node.op is Op.ADD and len({bool(_mark_of(arg)) for arg in node.args}) > 1
+    return mixed or any(map(_is_partly_marked, node.args))
 
 
 def _unmarked(node: Node) -> Node:

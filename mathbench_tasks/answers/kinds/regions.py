@@ -64,6 +64,8 @@ def _equivalent(gold: Node, answer: Node) -> bool:
 def _same_boundary(gold: Node, answer: Node) -> bool:
     if not gold.op == answer.op == Op.REL or (gold.text in "=≠") != (answer.text in "=≠"):
         return False
+    if all(compare_expressions(*pair).is_correct for pair in zip(gold.args, answer.args, strict=True)):
+        return True
     expected, given = _residuals(gold), _residuals(answer)
     pairs = [(expected[0], given[0]), (expected[0], given[1]), (expected[1], given[0])]
     directions = [ratio_sign(*pair, positive=True) for pair in pairs]

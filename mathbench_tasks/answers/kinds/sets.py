@@ -1,6 +1,7 @@
 """Sets of numbers, however written. This module decides whether they are sets of reals or of integers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -27,6 +28,10 @@ def compare_sets(gold: Sequence[Part], answer: Sequence[Part]) -> Verdict:
         expected, given = NumberSet(gold), NumberSet(answer)
         discrete = any(is_discrete(part) or is_family(part) for part in parts)
         if not expected.parameters and not given.parameters:
+            for side in (expected, given):
+                if not discrete and not side.is_solved():
+                    with suppress(NoValueError):
+                        side.solve()
             return _as_integers_first(expected, given) if discrete else _as_reals_first(expected, given)
         if discrete or expected.parameters != given.parameters:
             return unsure("the sets depend on letters that only the problem explains")

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
+from mathbench_tasks.answers.kinds.chains import objection_to
 from mathbench_tasks.answers.kinds.conditions import compare_conditions
 from mathbench_tasks.answers.kinds.equations import compare_equations, residual
-from mathbench_tasks.answers.kinds.expressions import compare_expressions
 from mathbench_tasks.answers.kinds.functions import compare_formulas, name_clash
 from mathbench_tasks.answers.kinds.numbers import rounds_to
 from mathbench_tasks.answers.kinds.prose import compare_prose
-from mathbench_tasks.answers.kinds.quantities import Quantity, Scale
+from mathbench_tasks.answers.kinds.quantities import Scale
 from mathbench_tasks.answers.kinds.sets import compare_sets
-from mathbench_tasks.answers.kinds.tuples import compare_values
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, any_of, different, doubted, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, Op, has, is_constant, variables, walk
+from mathbench_tasks.answers.tree import Node, Op, has, sym, variables, walk
 
 
 def compare_parts(gold: Part, answer: Part, scale: Scale) -> Verdict:
@@ -43,12 +42,14 @@ def _is_another_quantity(gold: Part, answer: Part) -> bool:
 
 
 def _is_equation(part: Part) -> bool:
-    return not part.name and len(part.steps) == 1 and bool(variables(part.steps[0]))
+    return not part.name and len(part.steps) == 1 and bool(variables(part.steps[0]) or variables(part.value))
 
 
 def _as_equations(gold: Part, answer: Part, scale: Scale) -> Verdict:
     expected, given = residual([gold]), residual([answer])
     if expected is None or given is None:
+        if expected and variables(expected) == {"x", "y"} and variables(answer.value) == {"x"} and not answer.name:
+            return _as_equations(gold, replace(answer, name=sym("y")), scale)
         return doubted(_as_values(gold, answer, scale), "the gold is an equation, and the answer only one side of it")
     verdict = compare_equations(expected, given)
     if verdict.is_correct:
@@ -63,40 +64,23 @@ def _as_equations(gold: Part, answer: Part, scale: Scale) -> Verdict:
 def _as_values(gold: Part, answer: Part, scale: Scale) -> Verdict:
     verdict = compare_formulas(gold, answer, scale)
     if verdict.is_correct:
-        return verdict if _is_consistent(answer, scale) else unsure("the answer equates things that are not equal")
+        return (_chain(answer) != _chain(gold) and objection_to(answer)) or verdict
     if answer.rounded and (has(gold.value, Op.NUM) or variables(gold.value)):
         rounded = compare_formulas(gold, replace(answer, value=answer.rounded), scale)
         if rounded.is_correct:
-            faithful = rounds_to(answer.value, answer.rounded) or not is_constant(answer.value)
-            return rounded if faithful else unsure("only the answer's rounding of itself matches the gold")
-    for step in answer.steps:
-        if compare_formulas(gold, replace(answer, value=step), scale).is_correct:
-            return _earlier_step(step, answer)
-    others = [*gold.steps, *filter(None, [gold.rounded])]
-    for other in others:
-        if compare_formulas(replace(gold, value=other), answer, scale).is_correct and variables(other) != set():
-            return unsure("the answer matches an earlier side of the gold")
+            if rounds_to(answer.value, answer.rounded):
+                return objection_to(answer) or rounded
+            return unsure("only the answer's rounding of itself matches the gold")
+    if any(compare_formulas(gold, replace(answer, value=step), scale).is_correct for step in answer.steps):
+        return unsure("the gold stands in the answer's chain, but not at its end")
+    for other in [*gold.steps, *filter(None, [gold.rounded])]:
+        if compare_formulas(replace(gold, value=other), answer, scale).is_correct:
+            return unsure("the answer matches another side of the gold")
     return verdict
 
 
-def _earlier_step(step: Node, answer: Part) -> Verdict:
-    """The gold stands in the answer's chain, but not at its end."""
-    if rounds_to(step, answer.value) or variables(step) != variables(answer.value):
-        if variables(step) and is_constant(answer.value) and not answer.name:
-            return unsure("the answer is an equation with the gold on one side")
-        return compare_expressions(step, step)
-    return unsure("the answer equates things that are not equal")
-
-
-def _is_consistent(answer: Part, scale: Scale) -> bool:
-    """`5050² = 25502500` is one value. `3 = 4` would be two guesses."""
-    if not is_constant(answer.value):
-        return True
-    for step in filter(is_constant, answer.steps):
-        verdict = compare_values(Quantity(step), Quantity(answer.value), scale)
-        if verdict.is_incorrect and not rounds_to(step, answer.value):
-            return False
-    return True
+def _chain(part: Part) -> tuple[Node | None, ...]:
+    return *part.steps, part.value, part.rounded
 
 
 def count_mismatch(gold: int, answer: int) -> Verdict:

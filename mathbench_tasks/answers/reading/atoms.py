@@ -4,7 +4,7 @@ import re
 
 from mathbench_tasks.answers.reading.cursor import Cursor
 from mathbench_tasks.answers.reading.notation import NUMBER_SETS
-from mathbench_tasks.answers.reading.tokens import RELATIONS, Tokens, closer_of
+from mathbench_tasks.answers.reading.tokens import CLOSERS, OPENERS, RELATIONS, Token, Tokens, closer_of
 from mathbench_tasks.answers.tree import PI, SUBJECT, Node, Op, UnreadableError, conjunction, make, num, sym
 
 ACCENTS = frozenset({r"\vec", r"\hat", r"\tilde", r"\dot", r"\ddot", r"\bar"})
@@ -66,7 +66,7 @@ def symbol(cursor: Cursor) -> Node:
             name += cursor.take().text + decorations(cursor)
     elif name in ACCENTS:
         name = f"{name[1:]} {spelling([token for token in cursor.take_group() if token.text not in ACCENTS])}"
-    elif name == "Δ" and cursor.peek().kind == "letter":
+    elif name in "Δ∇" and cursor.peek().kind == "letter":
         name += cursor.take().text
     return sym(name + decorations(cursor))
 
@@ -146,3 +146,23 @@ def is_segment(node: Node) -> bool:
 def leaf(cursor: Cursor) -> Node:
     """`∞`, `∅` or `…`."""
     return Node({"∞": Op.INFINITY, "∅": Op.SET, "…": Op.DOTS}[cursor.take().text])
+
+
+def is_being_defined(cursor: Cursor) -> bool:
+    """Whether the letter ahead opens `Γ(t) = …`, and so is a name."""
+    return cursor.peek(2).kind == "letter" and [cursor.peek(ahead).text for ahead in (3, 4)] == [")", "="]
+
+
+def take_differential(cursor: Cursor) -> tuple[str, int | None]:
+    """Remove the `dx` of the integral that has just opened. Returns `x`, and where it stood unless inside a group."""
+    tokens, depth, inner = cursor.tokens, 0, 0
+    for at in range(cursor.position, len(tokens) - 1):
+        depth += (tokens[at].text in OPENERS) - (tokens[at].text in CLOSERS)
+        inner += tokens[at].text == r"\int"
+        if tokens[at].text == "d" and tokens[at + 1].kind == "letter":
+            inner -= 1
+        if inner < 0:
+            variable, alone = tokens[at + 1].text, at == cursor.position or tokens[at - 1].text == "{"
+            tokens[at : at + 2] = [Token("number", "1")] * alone
+            return variable, None if depth else at + alone
+    raise UnreadableError("an integral with no variable")

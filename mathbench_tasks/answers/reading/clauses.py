@@ -1,6 +1,6 @@
 """Cut an answer into clauses, and note which of them open a condition."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mathbench_tasks.answers.reading.notation import words
 from mathbench_tasks.answers.reading.phrasing import unwrap
@@ -41,7 +41,7 @@ def restatements(tokens: Tokens) -> list[Tokens]:
     """The spellings in "A, that is, B" or "A (i.e. B)", each of which claims to be the whole answer."""
     for index, token in top_level(tokens):
         if token.text == "namely" and index:
-            return [tokens[:index], tokens[index + 1 :]]
+            return [tokens[:index], *restatements(tokens[index + 1 :])]
         restated = token.text == "(" and index and [each.text for each in tokens[index + 1 : index + 2]] == ["namely"]
         if restated and closer_of(tokens, index) == len(tokens) - 1:
             return [tokens[:index], tokens[index + 2 : -1]]
@@ -141,6 +141,12 @@ def _named_tuple(assignments: list[Clause]) -> list[Token]:
 def _open_sets(clause: Clause) -> list[Clause]:
     """Read `{n : n odd} ∪ {2}` as "all n such that n odd, or 2"."""
     tokens = clause.tokens
+    for index, token in top_level(tokens):
+        if token.text in ("-", "∖") and _builder(tokens[:index]) and not clause.opener:
+            return [
+                *_open_sets(replace(clause, tokens=tokens[:index])),
+                Clause(opener="except", tokens=tokens[index + 1 :]),
+            ]
     cuts = [index for index, token in top_level(tokens) if token.text in ("∪", "∈", "=")]
     pieces = [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]
     builders = [_builder(piece) for piece in pieces]

@@ -8,7 +8,6 @@ from mathbench_tasks.answers.tree import (
     Op,
     UnreadableError,
     conjunction,
-    has,
     make,
     member_of,
     num,
@@ -77,7 +76,8 @@ def fold_series(op: Op, terms: list[Node]) -> Node:
     before, after = terms[:at], terms[at + 1 :]
     if before and after and variables(before[-1]) and not variables(after[-1]):
         before, after = after[::-1], before[::-1]
-    if len(after) == 2 and variables(after[0]) == variables(after[1]) and has(after[0], Op.NEG):
+    closing_step = _distance(*after) if len(after) == 2 else None
+    if closing_step:
         after = after[1:]
     if not before or len(after) != 1:
         raise UnreadableError("an ellipsis with no evident rule")
@@ -91,6 +91,8 @@ def fold_series(op: Op, terms: list[Node]) -> Node:
     if index is None or (whole_number(last) or index + 1) <= index:
         raise UnreadableError("an ellipsis with no evident rule")
     step = _step(body, before, index)
+    if closing_step not in (None, step):
+        raise UnreadableError("an ellipsis with no evident rule")
     counter = sym(_INDEX)
     if step != 1:
         body = substitute(body, {_INDEX: make(Op.ADD, shown, make(Op.MUL, num(step), subtract(counter, shown)))})
@@ -105,6 +107,29 @@ def fold_series(op: Op, terms: list[Node]) -> Node:
         raise UnreadableError("an ellipsis with no evident rule")
     series = make(Op.SUM if op == Op.ADD else Op.PROD, num(index - count + 1), last, body, text=_INDEX)
     return make(op, *before[:-count], series)
+
+
+def _distance(earlier: Node, later: Node) -> int | None:
+    """How far apart the last two terms are: 1 for `(n - 1) + n`, and for `a_{n-1} a_n`."""
+    ends: set[tuple[Node, Node]] = set()
+    _generalise(earlier, later, ends)
+    if len(ends) != 1:
+        return None
+    low, high = ends.pop()
+    if low.op is Op.ADD and len(low.args) == 2 and low.args[0] == high:
+        return -(whole_number(low.args[1]) or 0)
+    if low.op is high.op is Op.SYM:
+        step = low.text.removeprefix(high.text + "-")
+        return int(step) if step.isdigit() else None
+    first, second = whole_number(low), whole_number(high)
+    if first is None or second is None:
+        return None
+    # In `(n - 2)(n - 1)` the numbers that differ are subtracted.
+    return abs(second - first) if (second < first) == _is_subtracted(low, earlier) else None
+
+
+def _is_subtracted(number: Node, term: Node) -> bool:
+    return make(Op.NEG, number) in walk(term)
 
 
 def _as_power_like(term: Node, last: Node) -> Node:

@@ -66,13 +66,23 @@ def _entry(clause: Clause, doubtful_units: bool) -> Entry:
         if unit and unit.noun and (clause.opener or _is_a_description(value, body)):
             value, unit = body, None
         try:
-            return Entry(clause, _parse(value), unit, label)
+            return Entry(clause, _parse(_without_repeats_of(unit, value)), unit, label)
         except UnreadableError:
             continue
     if clause.opener == "at":
         # Where a value is attained does not restrict it.
         return Entry(clause, TRUE)
     return Entry(clause, _claim(tokens) if clause.opener else prose(tokens))
+
+
+def _without_repeats_of(unit: Unit | None, tokens: Tokens) -> Tokens:
+    """`√2 m ≈ 1.41 m` gives its unit twice."""
+    cuts = [index for index, token in top_level(tokens) if token.text in ("=", "≈")] if unit else []
+    for cut in reversed(cuts):
+        before, repeated = split_unit(tokens[:cut], doubtful=False)
+        if repeated == unit:
+            tokens = [*before, *tokens[cut:]]
+    return tokens
 
 
 def _parse(tokens: Tokens) -> Node:
@@ -111,6 +121,9 @@ def _labellings(tokens: Tokens, clause: Clause) -> list[tuple[str, Tokens]]:
     for index, token in top_level(tokens):
         names_it = token.text in ("is", "=", "≈", ":") or (token.text in _EXTREMES and token.kind == "word")
         if token.text in LOADED - {"least"} or token.text in (*LOADED_CHINESE, "+", "-") or clause.opener:
+            break
+        # A number is no name: dropping it would make a false chain true.
+        if names_it and all(each.kind == "number" or each.text in "=≈.·/" for each in tokens[:index]) and index:
             break
         if names_it and index + 1 < len(tokens):
             options.append((prose(tokens[: index + (token.text in _EXTREMES)]).text, tokens[index + 1 :]))

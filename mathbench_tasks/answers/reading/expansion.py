@@ -86,11 +86,32 @@ def combine_vectors(node: Node) -> Node:
     tuples = [arg for arg in node.args if arg.op == Op.TUPLE]
     if node.op == Op.ADD and len(tuples) == len(node.args) and len({len(each.args) for each in tuples}) == 1:
         columns = zip(*(each.args for each in tuples), strict=True)
-        return tuples[0]._replace(args=tuple(Node(Op.ADD, column) for column in columns))
+        return tuples[0]._replace(args=tuple(combine_vectors(Node(Op.ADD, column)) for column in columns))
     if node.op in (Op.MUL, Op.NEG, Op.SIGN) and len(tuples) == 1 and tuples[0].text == "()":
         scalars = [arg for arg in node.args if arg.op != Op.TUPLE]
-        return tuples[0]._replace(args=tuple(node._replace(args=(*scalars, entry)) for entry in tuples[0].args))
+        entries = (combine_vectors(node._replace(args=(*scalars, entry))) for entry in tuples[0].args)
+        return tuples[0]._replace(args=tuple(entries))
     return node
+
+
+def as_matrix(node: Node) -> Node:
+    """Read `[[1, 2], [3, 4]]` as rows, and work out a transpose. A row and a column are one tuple. For `rewrite`."""
+    if node.op is Op.POW and node.args[0].op is Op.TUPLE and node.args[1] == sym("T"):
+        rows = node.args[0].args
+        if not _is_rectangular(rows):
+            return node.args[0]._replace(text="()")
+        columns = zip(*(row.args for row in rows), strict=True)
+        return Node(Op.TUPLE, tuple(Node(Op.TUPLE, column, "()") for column in columns), "()")
+    if node.op is Op.TUPLE and node.text == "[]":
+        if _is_rectangular(node.args) and all(row.text == "[]" for row in node.args):
+            return Node(Op.TUPLE, tuple(row._replace(text="()") for row in node.args), "()")
+        if all(row.op is Op.BRACKET for row in node.args):
+            return Node(Op.TUPLE, tuple(row.args[0] for row in node.args), "()")
+    return node
+
+
+def _is_rectangular(rows: tuple[Node, ...]) -> bool:
+    return all(row.op is Op.TUPLE for row in rows) and len({len(row.args) for row in rows}) == 1
 
 
 def expand_signs(parts: list[Part], *, independent: bool) -> list[Part]:
@@ -101,9 +122,8 @@ def expand_signs(parts: list[Part], *, independent: bool) -> list[Part]:
         apart = independent and "∓" not in signs and len(signs) <= _MOST_SIGNS
         choices = product((True, False), repeat=len(signs)) if apart else [(up,) * len(signs) for up in (True, False)]
         values = dict.fromkeys(_with_signs(part.value, iter(choice)) for choice in choices)
-        result += (
-            [replace(part, value=each, rounded=None, steps=part.steps[:1]) for each in values] if signs else [part]
-        )
+        signed = [replace(part, value=each, rounded=None, steps=part.steps[:1]) for each in values]
+        result += [signed[0], *(replace(each, joiner="±") for each in signed[1:])] if signs else [part]
     return result
 
 
@@ -145,8 +165,11 @@ def split_evaluations(parts: list[Part]) -> list[Part]:
     for part in parts:
         sides = [*part.steps, part.value, *filter(None, [part.rounded])]
         evaluated = len(sides) > 1 and variables(sides[0]) and is_constant(sides[-1]) and part.name
+        # A measured value has a unit, a decimal point or a power of ten. `y = n - 1 = 4` would be two guesses.
+        measured = part.unit or any("." in node.text or node.args[:1] == (num(10),) for node in walk(sides[-1]))
         plain = replace(part, steps=(), rounded=None)
-        result += [replace(plain, value=sides[0], unit=None), replace(plain, value=sides[-1])] if evaluated else [part]
+        halves = [replace(plain, value=sides[0], unit=None), replace(plain, value=sides[-1])]
+        result += halves if evaluated and measured else [part]
     return result
 
 

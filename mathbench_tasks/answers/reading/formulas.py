@@ -10,6 +10,7 @@ from mathbench_tasks.answers.tree import PI, SETS, Node, Op, UnreadableError, ha
 
 _ANGLES = frozenset("θαβφ")
 _INVERTIBLE = frozenset({"sin", "cos", "tan", "cot", "sinh", "cosh", "tanh"})
+_SPECIAL = {"Γ": "gamma", "ζ": "zeta"}
 _SET_OPERATORS = {"∪": Op.UNION, "∩": Op.MEET, "∖": Op.MINUS}
 _DERIVATIVE = re.compile(r"[d∂](\^\d)?(?P<of>[^+\-/]*)/[d∂][^\W\d](\^\d)?")
 
@@ -71,7 +72,16 @@ def _product(cursor: Cursor) -> Node:
 
 
 def _multiply(factors: list[Node]) -> Node:
-    return factors[0] if len(factors) == 1 else fold_series(Op.MUL, factors)
+    return factors[0] if len(factors) == 1 else fold_series(Op.MUL, list(map(_as_factor, factors)))
+
+
+def _as_factor(node: Node) -> Node:
+    """In a product, curly braces group a sum that has sums inside it. Around less, they may be a fractional part."""
+    if node.op is not Op.SET or len(node.args) != 1:
+        return node
+    inner = node.args[0]
+    groups = inner.op is Op.ADD and any(has(term, Op.ADD) for term in inner.args)
+    return inner if groups else make(Op.APPLY, inner, text="{}")
 
 
 def _juxtaposed(cursor: Cursor) -> list[Node]:
@@ -107,11 +117,11 @@ def _power(cursor: Cursor) -> Node:
         return node
 
 
-def _exponent(cursor: Cursor) -> Node:
+def _exponent(cursor: Cursor, *, chained: bool = True) -> Node:
     with cursor.nested():
         sign = cursor.accept("-", "+")
         node = _argument(cursor)
-        if cursor.accept("^"):
+        if chained and cursor.accept("^"):
             node = make(Op.POW, node, _exponent(cursor))
         return _with_sign(sign, node)
 
@@ -145,6 +155,8 @@ def _named(cursor: Cursor) -> Node:
     if cursor.accept(r"\bar"):
         inner = _argument(cursor)
         return inner if atoms.is_segment(inner) else make(Op.APPLY, inner, text="bar")
+    if cursor.at(*_SPECIAL) and cursor.peek(1).text == "(" and not atoms.is_being_defined(cursor):
+        return make(Op.FN, text=_SPECIAL[cursor.take().text])._replace(args=(_parenthesised(cursor),))
     if binomial := _indexed_binomial(cursor):
         return binomial
     node = atoms.symbol(cursor)
@@ -183,11 +195,20 @@ def _function(cursor: Cursor) -> Node:
         name, power = "a" + name, None
     operand = _primary(cursor) if cursor.at("(", "[", "{", r"\{") else _bare_operand(cursor)
     arguments = operand.args if operand.op in (Op.TUPLE, Op.SET, Op.BRACKET) else (operand,)
-    if base or name == "lg":
-        node = make(Op.DIV, Node(Op.FN, arguments, "ln"), make(Op.FN, base or num(10), text="ln"))
-    else:
-        node = Node(Op.FN, arguments, name)
+    node = _call(name, arguments, base)
     return make(Op.POW, node, power) if power else node
+
+
+def _call(name: str, arguments: tuple[Node, ...], base: Node | None) -> Node:
+    if name == "log" and base is None and len(arguments) == 2:
+        base, arguments = arguments[1], arguments[:1]
+    if base or name == "lg":
+        return make(Op.DIV, Node(Op.FN, arguments, "ln"), make(Op.FN, base or num(10), text="ln"))
+    if name == "pow" and len(arguments) == 2:
+        return Node(Op.POW, arguments)
+    # The maximum of one thing is that of a set which the problem names.
+    of_a_set = name in ("max", "min") and len(arguments) == 1
+    return Node(Op.APPLY if of_a_set else Op.FN, arguments, name)
 
 
 def _bare_operand(cursor: Cursor) -> Node:
@@ -280,11 +301,49 @@ def _series(cursor: Cursor) -> Node:
     for expected in ("_", "{"):
         cursor.expect(expected)
     index = cursor.take().text
-    cursor.expect("=")
+    endless = cursor.expect("=", "≥") == "≥"
     first = formula(cursor)
-    for expected in ("}", "^"):
-        cursor.expect(expected)
-    return make(op, first, _argument(cursor), _product(cursor), text=index)
+    cursor.expect("}")
+    last = _argument(cursor) if not endless and cursor.expect("^") else Node(Op.INFINITY)
+    return make(op, first, last, _product(cursor), text=index)
+
+
+def _integral(cursor: Cursor) -> Node:
+    """A definite integral. Its `dx` ends the integrand, or stands in a numerator."""
+    cursor.take()
+    ends = {}
+    for _ in range(2):
+        place = cursor.expect("_", "^")
+        cursor.split_digit()
+        ends[place] = _exponent(cursor, chained=False)
+    if len(ends) < 2:
+        raise UnreadableError("an integral lacks a limit")
+    variable, end = atoms.take_differential(cursor)
+    if end is None:
+        return make(Op.INTEGRAL, ends["_"], ends["^"], _product(cursor), text=variable)
+    body, cursor.position = cursor.tokens[cursor.position : end], end
+    return make(Op.INTEGRAL, ends["_"], ends["^"], parse_formula(body), text=variable)
+
+
+def _limit(cursor: Cursor) -> Node:
+    cursor.take()
+    cursor.expect("_")
+    below = list(cursor.take_group())
+    if len(below) < 3 or below[1].text != "→":
+        raise UnreadableError("a limit at no point")
+    side = {"+": num(1), "-": make(Op.NEG, num(1))}.get(atoms.spelling(below)[-1], num(0))
+    end = max((at for at, token in enumerate(below) if token.text == "^" and side != num(0)), default=len(below))
+    return make(Op.LIMIT, parse_formula(below[2:end]), side, _product(cursor), text=below[0].text)
+
+
+def _numeral(cursor: Cursor) -> Node:
+    cursor.take()
+    digits, base = (atoms.spelling(cursor.take_group()) for _ in range(2))
+    if not (base.isdigit() and 2 <= int(base) <= 36 and digits.isascii() and digits.isalnum()) or any(
+        int(digit, 36) >= int(base) for digit in digits
+    ):
+        raise UnreadableError("no numeral in that base")
+    return make(Op.NUMERAL, num(base), text=digits)
 
 
 def _repeated_digit(cursor: Cursor) -> Node:
@@ -306,6 +365,9 @@ _PRIMARIES = {
     **dict.fromkeys("∞∅…", atoms.leaf),
     **dict.fromkeys((r"\frac", r"\binom"), _fraction),
     **dict.fromkeys((r"\sum", r"\prod"), _series),
+    r"\int": _integral,
+    r"\lim": _limit,
+    r"\numeral": _numeral,
     "{": _braced,
     r"\{": _set,
     r"\sqrt": _root,

@@ -26,7 +26,7 @@ SIGNS = table(
         "≡": r"\equiv",
         "∈": r"\in",
         "∉": r"\notin",
-        "∪": r"\cup \bigcup",
+        "∪": r"\cup \bigcup \cupdot \sqcup",
         "∩": r"\cap",
         "∖": r"\setminus \backslash \smallsetminus",
         "±": r"\pm +/-",
@@ -78,6 +78,7 @@ LETTERS = table(
         "ρ": "rho varrho", "σ": "sigma", "τ": "tau", "υ": "upsilon", "φ": "phi varphi", "χ": "chi", "ψ": "psi",
         "ω": "omega", "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma",
         "Φ": "Phi", "Ψ": "Psi", "Ω": "Omega", "℧": "mho", "l": "ell", "ħ": "hbar hslash", "∂": "partial",
+        "∇": "nabla", "Å": "AA",
     }
 )  # fmt: skip
 
@@ -85,14 +86,22 @@ FUNCTIONS = {name: name for name in words("sin cos tan cot sec csc sinh cosh tan
 FUNCTIONS |= table(
     {
         "asin": "arcsin asin", "acos": "arccos acos", "atan": "arctan atan", "acot": "arccot", "floor": "floor",
-        "ceil": "ceil", "abs": "abs", "asinh": "arsinh arcsinh", "acosh": "arcosh arccosh", "atanh": "artanh arctanh",
+        "ceil": "ceil ceiling", "abs": "abs Abs",
+        "asinh": "arsinh arcsinh", "acosh": "arcosh arccosh", "atanh": "artanh arctanh",
+        "erf": "erf", "erfc": "erfc", "factorial": "factorial", "binom": "binomial comb nCr", "pow": "pow",
     }
 )  # fmt: skip
 
 NUMBER_SETS = {"N": "natural", "Z": "integer", "Q": "rational", "R": "real", "C": "complex", "P": "prime"}
 
-_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+")
-_SUBSCRIPTS = re.compile("[₀-₉ₙₖᵢ]+")
+
+def _script(position: str) -> re.Pattern[str]:
+    """Every raised or lowered character. Folding would otherwise set it on the line, and make `7ᵏ` into `7k`."""
+    codes = (*range(0xB2, 0xBA), *range(0x2B0, 0x2E5), *range(0x1D2C, 0x1DC0), *range(0x2070, 0x20A0), 0x2C7C, 0x2C7D)
+    return re.compile(f"[{''.join(chr(code) for code in codes if position in unicodedata.decomposition(chr(code)))}]+")
+
+
+_SUPERSCRIPTS, _SUBSCRIPTS = _script("<super>"), _script("<sub>")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _BEFORE_FOLDING = str.maketrans(
     {"ℕ": r"\mathbb{N}", "ℤ": r"\mathbb{Z}", "ℚ": r"\mathbb{Q}", "ℝ": r"\mathbb{R}", "ℂ": r"\mathbb{C}"}

@@ -13,10 +13,12 @@ from mathbench_tasks.answers.tree import (
     Op,
     conjunction,
     conjuncts,
+    has,
     is_constant,
     make,
     member_of,
     variables,
+    walk,
 )
 
 
@@ -50,10 +52,25 @@ class Part:
 
 @dataclass(frozen=True)
 class Reading:
-    """One way to understand an answer. A `doubtful` reading can withhold a verdict but never earn one."""
+    """One way to understand an answer. A `doubtful` reading can withhold a verdict but never earn one.
+
+    `working` is what a box holds before its conclusion.
+    """
 
     parts: tuple[Part, ...]
     doubtful: bool = False
+    working: tuple[Part, ...] = ()
+
+    @property
+    def has_prose(self) -> bool:
+        """Whether some of it could not be read."""
+        return any(part.value.op is Op.PROSE for part in self.parts)
+
+    @property
+    def has_words(self) -> bool:
+        """Whether some of it, or of its conditions, could not be read."""
+        nodes = (node for part in self.parts for node in (part.value, *part.conditions))
+        return self.has_prose or any(has(node, Op.CLAIM) for node in nodes if node.op is not Op.CASES)
 
 
 def part_of(entry: Entry) -> Part:
@@ -83,9 +100,18 @@ def _from_chain(chain: Node) -> Part:
     if (unordered or is_name(sides[0])) and (sides[0].op != Op.SYM or sides[0].text not in variables(sides[-1])):
         name, sides, signs = sides[0], sides[1:], signs[1:]
     rounded = None
-    if signs.endswith("≈") and (is_constant(sides[-2]) or not is_constant(sides[-1])):
-        rounded = sides.pop()
+    if signs and is_constant(sides[-2]) and is_constant(sides[-1]):
+        earlier, later = map(_is_decimal, sides[-2:])
+        if signs.endswith("≈") or (later and not earlier):
+            rounded = sides.pop(-2 if earlier and not later and sides[-1].op is not Op.NUM else -1)
     return Part(sides[-1], name, tuple(sides[:-1]), rounded)
+
+
+def _is_decimal(node: Node) -> bool:
+    """`1.41` or `-2.5 × 10³`."""
+    nodes = list(walk(node))
+    plain = all(each.op in (Op.NUM, Op.NEG, Op.MUL, Op.POW, Op.MARK) for each in nodes)
+    return plain and sum("." in each.text for each in nodes) == 1
 
 
 def _from_statement(statement: Node) -> Part:

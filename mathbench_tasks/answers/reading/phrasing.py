@@ -8,6 +8,7 @@ from mathbench_tasks.answers.reading.vocabulary import KNOWN_WORDS, PHRASES
 _LONGEST_PHRASE = max(len(phrase.split()) for phrase in PHRASES)
 _NOT_AFTER_AN_ARTICLE = frozenset({"is", "or", "and", "if", "for", "such", "otherwise", "not", "except", "then", "at"})
 _MATRICES = (r"\begin{pmatrix}", r"\begin{bmatrix}")
+_GRIDS = (r"\begin{array}", r"\begin{matrix}", r"\begin{smallmatrix}")
 _OPENS_CONDITION = ("if", "for", "otherwise")
 
 
@@ -15,6 +16,7 @@ def rephrase(tokens: Tokens) -> list[Token]:
     """Keywords for phrases, clauses for `cases` and other environments, and no closing full stop."""
     result = list(_keywords(_subscripts_as_letters(tokens)))
     result = [token for index, token in enumerate(result) if not _is_article(result, index)]
+    result = _some_arguments(result)
     result = _share_operators(_spell_ranges(_flatten_environments(result)))
     while result and result[-1].text in (".", ",", ";"):
         result.pop()
@@ -69,6 +71,20 @@ def _is_article(tokens: Tokens, index: int) -> bool:
     return index == 0 or tokens[index - 1].kind == "word" or tokens[index].upright
 
 
+def _some_arguments(tokens: list[Token]) -> list[Token]:
+    """The "some" of "for some constant c" is a filler. That of "f(x) = 4 for some x" is not, so it is kept as prose."""
+    texts = [token.text for token in tokens]
+    if "=" not in texts:
+        return tokens
+    arguments = {token.text for token in tokens[1 : texts.index("=")] if token.kind == "letter"}
+    result = list(tokens)
+    for index, text in enumerate(texts):
+        letter = next((token.text for token in tokens[index : index + 6] if token.kind == "letter"), "")
+        if text in ("some", "exists", "exist") and letter in arguments and ("(" in texts[:3] or "_" in texts[:3]):
+            result[index] = word("certain")
+    return result
+
+
 def _flatten_environments(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     index = 0
@@ -84,7 +100,9 @@ def _flatten_environments(tokens: list[Token]) -> list[Token]:
         braced = bool(result) and result[-1].text == r"\{"
         if braced:
             result.pop()
-        if token.text in _MATRICES:
+        if token.text in _GRIDS and _is_bracketed(result, tokens[end + 1 : end + 2]):
+            result[-1:], end = _matrix(body), end + 1
+        elif token.text in _MATRICES:
             result.extend(_matrix(body))
         elif not result or result[-1].text in ("=", ",", ";", ":") or result[-1].kind == "word":
             result.extend(_rows(body, cases=braced or "cases" in token.text))
@@ -94,8 +112,13 @@ def _flatten_environments(tokens: list[Token]) -> list[Token]:
     return result
 
 
+def _is_bracketed(before: Tokens, after: Tokens) -> bool:
+    return bool(before and after) and before[-1].text + after[0].text in ("()", "[]")
+
+
 def _matrix(body: Tokens) -> list[Token]:
     """A row or a column becomes a tuple, and a matrix a tuple of rows."""
+    body = body[:-1] if body and body[-1].text == "\\\\" else body
     texts = {token.text for token in body}
     nested = "&" in texts and "\\\\" in texts
     result = [sign("(")] * (1 + nested)
@@ -112,7 +135,9 @@ def _rows(body: Tokens, *, cases: bool) -> list[Token]:
     result: list[Token] = []
     for index, token in enumerate(body):
         if token.text == "\\\\":
-            result.append(sign(";"))
+            # A row that opens with an equals sign continues the one above.
+            following = next((each.text for each in body[index + 1 :] if each.text != "&"), "")
+            result += [] if following in ("=", "≈") else [sign(";")]
         elif token.text != "&":
             result.append(token)
         elif cases and result and result[-1].text not in RELATIONS | {";"}:

@@ -1,7 +1,7 @@
 """Every reasonable reading of an answer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -12,6 +12,7 @@ from mathbench_tasks.answers.reading.grouping import attach_conditions, group_en
 from mathbench_tasks.answers.reading.parts import Part, Reading
 from mathbench_tasks.answers.reading.phrasing import rephrase, unwrap
 from mathbench_tasks.answers.reading.piecewise import join_cases
+from mathbench_tasks.answers.reading.sentences import split_working, values_in
 from mathbench_tasks.answers.reading.tokens import Token, Tokens, sign, tokenize, top_level
 from mathbench_tasks.answers.tree import Op, UnreadableError, rewrite
 
@@ -20,6 +21,11 @@ MAX_PARTS = 200
 _THOUSANDS = re.compile(r"(?<![\d.])(?<!\d,)(?!(?<=[(\[])[\d,]{1,400}[)\]])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _EXPONENT = re.compile(r"(?<=\d)[eE]([+-]?\d{1,4})(?![\d.]*[a-zA-Z^])")
 _UPRIGHT_EXPONENT = re.compile(r"(?<=\d)\\(?:mathrm|text)\{[eE](?:\}\{)?([+-]?)(?:(\d{1,4})\}|(?<=[+-])\}(\d{1,4}))")
+_SURE_THOUSANDS = re.compile(r"\A[\s$-]*\d{1,3}(?:,\d{3})*,0\d\d(?!\d)")
+_ARITHMETIC = re.compile(
+    r"(?:,\d{3}|[eE][+-]\d+)[\s)}]*(?:[-+*/^!]|\\(?:cdot|times|div))"
+    r"|[\d)}][\s(]*(?:[-+*/]|\\cdot|\\times)[\s(]*\d+(?:,\d{3}|[eE][+-])"
+)
 _SURE_EXPONENT = re.compile(r"\d\.\d+[eE][+-]?\d|\d[eE]\d")
 
 Spelling = tuple[Reading, ...]
@@ -27,15 +33,60 @@ Spelling = tuple[Reading, ...]
 
 @lru_cache(maxsize=2048)
 def read(text: str) -> tuple[Spelling, ...]:
-    """The readings of each spelling that the text offers. There are two spellings in "A, that is, B"."""
-    text = _UPRIGHT_EXPONENT.sub(r"e\1\2\3", text)
-    compact = _EXPONENT.sub(r"\\times 10^{\1}", _THOUSANDS.sub(lambda match: match[0].replace(",", ""), text))
-    variants = [compact] if _SURE_EXPONENT.search(text) else dict.fromkeys([text, compact])
+    """The readings of each spelling of a gold. There are two spellings in "A, that is, B"."""
+    spelled = [restatements(_tokens(variant)) for variant in _variants(text)]
+    return tuple(_distinct(map(_readings, alike)) for alike in zip(*spelled, strict=False))
+
+
+@lru_cache(maxsize=2048)
+def read_answer(text: str) -> tuple[Spelling, ...]:
+    """As `read`, but a sentence or some working is also reduced to its value, and arithmetic has only one value.
+
+    `1,200` may be one number or two. With `1,200 - 7` a reply could aim at two golds, so the list is doubtful.
+    """
+    variants = _variants(text)
+    if len(variants) > 1 and _ARITHMETIC.search(text):
+        variants = variants[::-1] if _THOUSANDS.search(text) else variants
+        doubts = [False, True]
+    else:
+        doubts = [False] * len(variants)
     spelled = [restatements(_tokens(variant)) for variant in variants]
     return tuple(
-        tuple(dict.fromkeys(reading for tokens in alike for reading in _readings(tokens)))
+        _distinct(
+            (replace(reading, doubtful=reading.doubtful or doubt) for reading in _stated(tokens))
+            for tokens, doubt in zip(alike, doubts, strict=True)
+        )
         for alike in zip(*spelled, strict=False)
     )
+
+
+def _variants(text: str) -> list[str]:
+    """The text as written, and with `1,200` and `2e-3` as one number each."""
+    text = _UPRIGHT_EXPONENT.sub(r"e\1\2\3", text)
+    compact = _EXPONENT.sub(r"\\times 10^{\1}", _THOUSANDS.sub(lambda match: match[0].replace(",", ""), text))
+    return (
+        [compact]
+        if _SURE_EXPONENT.search(text) or _SURE_THOUSANDS.search(text)
+        else list(dict.fromkeys([text, compact]))
+    )
+
+
+def _distinct(groups: Iterable[Iterable[Reading]]) -> Spelling:
+    return tuple(dict.fromkeys(reading for group in groups for reading in group))
+
+
+def _stated(tokens: Tokens) -> list[Reading]:
+    """The readings of the value that the tokens state, and then as words if they needed reducing to it."""
+    whole = list(_readings(tokens))
+    working, conclusion = split_working(tokens)
+    if len(conclusion) == len(tokens) and not all(reading.has_words for reading in whole):
+        return whole
+    for piece in filter(None, values_in(conclusion)):
+        if readings := [reading for reading in _readings(piece) if not reading.has_words]:
+            steps = [sign(";") if token.text in ("therefore", "so") else token for token in working]
+            shown = next(_readings(steps)).parts if steps else ()
+            return [*(replace(each, working=shown) for each in readings), *(each for each in whole if each.has_words)]
+    return whole
 
 
 def _tokens(text: str) -> Tokens:
@@ -59,7 +110,7 @@ def _readings(tokens: Tokens) -> Iterator[Reading]:
         return
     for doubtful_units in (False, True):
         for parts in map(list, dict.fromkeys(map(tuple, _arrangements(clauses, doubtful_units)))):
-            for rule in (expansion.combine_vectors, expansion.scale_integers):
+            for rule in (expansion.as_matrix, expansion.combine_vectors, expansion.scale_integers):
                 parts = [replace(part, value=rewrite(part.value, rule)) for part in parts]
             unordered = permuted or (parts[0].name is not None and parts[0].name.op == Op.SET)
             for independent in (False, True):

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from mathbench_tasks.answers.reading.notation import FUNCTIONS, LETTERS, NUMBER_SETS, SIGNS, fold_unicode, words
+from mathbench_tasks.answers.reading.notation import FUNCTIONS, LETTERS, NUMBER_SETS, SIGNS, words
+from mathbench_tasks.answers.reading.respelling import respelled
 from mathbench_tasks.answers.reading.vocabulary import KNOWN_WORDS, PHRASES
 
 Kind = Literal["number", "letter", "word", "function", "numbers", "sign"]
@@ -42,43 +43,6 @@ _TOKEN = re.compile(
     |(?P<sign>\\[a-zA-Z]+|\\.|<=|>=|:=|==|\+/-|.)""",
     re.VERBOSE,
 )
-_RESPELLINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\.{3,}|(?:\\cdot\s*){3}", r"\\ldots "),
-        (r"(?<![\d.])\d{1,3}(?:(?:\{,\}|,\\!|\\,|\\ | )\s?\d{3})+(?!\d)", lambda match: re.sub(r"\D", "", match[0])),
-        (r"(?<=\d)\{,\}(?=\d)", "."),
-        (r"(?<=\d\.)(\d{0,4}?)(\d{1,6}?)\2{2,}\s*\\[lc]?dots", r"\1\\overline{\2}"),
-        (r"\\(?:text)?color\{\w+\}", ""),
-        (r"\\(text|mathrm) +([a-zA-Z])", r"\\\1{\2}"),
-        (r"\\(?:SI|qty)\{([^{}]*)\}", r"\1\\,\\mathrm"),
-        (r"(?<=[\w)])\*\*(?=[\w(-])", "^"),
-        (r"\*\*", ""),
-        (r"\^\s*(?:\{\s*(?:\\circ|°)\s*\}|\\circ)", "°"),
-        (r"\^\s*(?:\{\s*((?:\\prime\s*)+)\}|(\\prime))", r"\1\2 "),
-        (r"\{\s*\}(?=\s*°)", ""),
-        (r"\\not\s*=|(?<=\s)!=", "≠"),
-        (r"\\not\s*\\in\b", "∉"),
-        (r"\\not\s*(?:\\mid|\|)", "∤"),
-        (r"\\not\s*\\equiv", "≢"),
-        (r"\\\\\[[^\]]{0,8}\]", r"\\\\"),
-        (r"\bi\.\s?e\.,?|\b[Tt]hat is,|\\iff|\\[Ll](?:ong)?(?:left|eft)rightarrow", " namely "),
-        (r"\bs\.t\.", " such that "),
-        (r"\b(?:is |denotes )the golden ratio", r"= \\frac{1+\\sqrt5}{2}"),
-        (r"\(?(?:the )?golden ratio\)?", ""),
-        (r"\b(floor|ceil)(?:ing)? function", r" f(x) = \1(x) "),
-        (r"\bidentity (?:function|map)", " f(x) = x "),
-        (r"\\forall|∀", " for all "),
-        (r"\\(?:lor|vee)\b|∨", " or "),
-        (r"\\(?:land|wedge)\b|∧", " and "),
-        (r"\b([Nn]on)-?\s?(?=negative|positive|zero)", r"\1"),
-        (r"(?<=[a-zA-Z]{3})-(?=[a-z]{4})", " "),
-        (r"(?<!\d)(\d+)\s*(?:\\text\{)?\s*的\}?(?:整数)?倍数?", r" multiple of \1"),
-        (r"(?<!\d)(\d+)\s*(?:\\text\{)?\s*的\}?(?:非负整数次|方)?幂", r" power of \1"),
-    )
-]
-_PART_LABEL = re.compile(r"(?:(?<![\w)])|(?<=quad))\(([a-d1-4]|ii?i?|iv)\)(?=[\s}]|\\[ ,;])")
-_FIRST_LABELS = (("a", "b"), ("1", "2"), ("i", "ii"))
 _BETWEEN_WORDS = re.compile(r"[a-z]{2} [a-z]{3} [a-z]{2}")
 _OPERATOR_BEFORE = re.compile(r"[=+*/^_({\d-]$")
 _OPERATOR_AFTER = re.compile(r"\s*[=+*/^_)}]|\s*-\s")
@@ -86,14 +50,11 @@ _OPERATOR_AFTER = re.compile(r"\s*[=+*/^_)}]|\s*-\s")
 
 def tokenize(text: str) -> list[Token]:
     """Tokens with one spelling for each sign, and with fonts, sizes and math delimiters gone."""
-    text = _without_part_labels(fold_unicode(text))
-    for pattern, replacement in _RESPELLINGS:
-        text = pattern.sub(replacement, text)
     tokens: list[Token] = []
     # For each open brace: whether it belongs to a font command, and whether the text inside is upright.
     braces = [(False, False)]
     gap = TIGHT
-    for match in _TOKEN.finditer(text):
+    for match in _TOKEN.finditer(respelled(text)):
         group, source, upright = match.lastgroup, match[0], braces[-1][1]
         if group in ("wide", "space"):
             gap = max(gap, WIDE if group == "wide" else SPACED)
@@ -108,13 +69,6 @@ def tokenize(text: str) -> list[Token]:
                 tokens.append(Token(kind, spelling, gap, upright))
                 gap = TIGHT
     return tokens
-
-
-def _without_part_labels(text: str) -> str:
-    """Read "(a) 3 (b) 5" as "3; 5"."""
-    labels = list(_PART_LABEL.finditer(text))
-    opens = len(labels) > 1 and not re.sub(r"\\text\w*|[\s{$]", "", text[: labels[0].start()])
-    return _PART_LABEL.sub(";", text) if opens and (labels[0][1], labels[1][1]) in _FIRST_LABELS else text
 
 
 def _classify(match: re.Match[str], upright: bool) -> Iterator[tuple[Kind, str]]:
@@ -142,7 +96,7 @@ def _named(source: str) -> tuple[Kind, str]:
         return "function", FUNCTIONS[name]
     if name in LETTERS:
         return "letter", LETTERS[name]
-    return ("letter" if len(source) == 1 and (source.isalpha() or source == "∂") else "sign"), source
+    return ("letter" if len(source) == 1 and (source.isalpha() or source in "∂∇") else "sign"), source
 
 
 def _letters(match: re.Match[str], upright: bool) -> Iterator[tuple[Kind, str]]:

@@ -25,15 +25,19 @@ class Unit:
     spaced: bool = True
 
 
-_BASE = ("m", "g", "s", "A", "K", "mol", "rad")
+_BASE = ("m", "g", "s", "A", "K", "mol", "rad", "dollar", "yuan")
 _DERIVED = {
     "N": "1 kg m/s^2", "J": "1 N m", "W": "1 J/s", "Pa": "1 N/m^2", "C": "1 A s", "V": "1 J/C", "Ω": "1 V/A",
     "F": "1 C/V", "T": "1 V s/m^2", "Wb": "1 V s", "H": "1 V s/A", "Hz": "1 s^-1", "eV": "1.602176634e-19 J",
     "L": "0.001 m^3", "min": "60 s", "h": "3600 s", "day": "86400 s", "yr": "31557600 s", "c": "299792458 m/s",
     "ly": "1 c yr", "atm": "101325 Pa", "bar": "100000 Pa", "mmHg": "133.322 Pa", "cmHg": "10 mmHg", "cal": "4.184 J",
     "Å": "1e-10 m", "inch": "0.0254 m", "ft": "12 inch", "mile": "5280 ft", "tonne": "1000 kg", "Wh": "1 W h",
+    "yd": "3 ft", "week": "7 day", "month": "1/12 yr", "decade": "10 yr", "century": "100 yr", "cent": "0.01 dollar",
+    "lb": "0.45359237 kg", "oz": "1/16 lb", "gal": "231 inch^3", "quart": "1/4 gal", "pint": "1/8 gal",
+    "acre": "43560 ft^2", "hectare": "10000 m^2", "erg": "1e-7 J", "dyn": "1e-5 N", "Whr": "1 Wh", "ml": "0.001 L",
+    "cup": "1/16 gal", "jiao": "0.1 yuan",
 }  # fmt: skip
-_PREFIXABLE = words("m g s A K mol rad N J W Pa C V Ω F T Wb H Hz eV L cal yr Wh")
+_PREFIXABLE = words("m g s A K mol rad N J W Pa C V Ω F T Wb H Hz eV L cal yr Wh Whr")
 _PREFIXES = {"p": -12, "n": -9, "μ": -6, "m": -3, "c": -2, "d": -1, "k": 3, "M": 6, "G": 9, "T": 12}
 _PREFIX_NAMES = table({"n": "nano", "μ": "micro", "m": "milli", "c": "centi", "k": "kilo", "M": "mega", "G": "giga"})
 _MULTIPLIERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "亿": 8}
@@ -44,13 +48,20 @@ _NAMES = table(
         "C": "coulomb", "V": "volt 伏", "Ω": "ohm", "T": "tesla", "Hz": "hertz", "L": "liter litre 升",
         "min": "minute min 分钟", "km": "千米 公里",
         "h": "hour hr 小时", "day": "day 天", "yr": "year yr 年", "ly": "lightyear", "inch": "inch inche",
-        "ft": "foot feet", "mile": "mile", "tonne": "tonne 吨", "cm": "厘米", "kg": "千克",
+        "ft": "foot feet", "mile": "mile mi", "tonne": "tonne 吨", "cm": "厘米", "kg": "千克 公斤",
+        "yd": "yard yd", "week": "week 周 星期", "month": "month", "decade": "decade", "century": "century centurie",
+        "dollar": "dollar usd 美元", "cent": "cent", "lb": "pound lb", "oz": "ounce", "gal": "gallon", "quart": "quart",
+        "pint": "pint", "cup": "cup", "acre": "acre", "hectare": "hectare 公顷", "erg": "erg", "dyn": "dyne",
+        "yuan": "yuan 元", "jiao": "角", "mm": "毫米", "dm": "分米", "ml": "毫升",
     }
 )  # fmt: skip
 _CELSIUS = Unit(dimensions=frozenset({("K", 1)}), offset=Fraction("273.15"))
 _UNMISTAKABLE = re.compile(r"[ck]m|mm|kg|Pa|Hz|eV|mol|rad|min|m ?/ ?s|Ω|°")
 # Alone after a number, "doubled" or "excluded" says what became of it, and not what it counts.
 _PARTICIPLE = re.compile(r"\(? ?[a-zA-Z]{3,}[^e\W]ed ?\)?")
+# So does "is unlikely". "Is the minimum" only names it.
+_PREDICATE = re.compile(r"\(? ?(?:is|was|does|seems|would|could|might|may)\b(?! the| possible)")
+_ASIDE = re.compile(r"(.+?) ?\( ?((?:[a-z]{2,} ){0,3}[a-z]{4,}) ?\)")
 _FACTOR = re.compile(r"(?P<bracket>[()/])|(?P<name>[^\W\d]+) ?(?:\^ ?\(? ?(?P<power>-? ?\d)(?: ?\))?)?|(?P<other>\S)")
 _LONGEST = 30
 
@@ -67,23 +78,36 @@ def split_unit(tokens: Tokens, *, doubtful: bool) -> tuple[Tokens, Unit | None]:
         tail = tokens[index:]
         unit = read_unit(tail)
         if unit is None:
+            if doubtful and token.gap and token.kind == "letter" and _is_upright(tail) and _is_a_number(tokens[:index]):
+                return tokens[:index], Unit(noun=_spelled(tail), doubtful=True)
             continue
         if all(each.upright or each.text == "μ" for each in tail if each.kind == "letter") and tail[-1].text != "μ":
             return tokens[:index], unit
-        if doubtful and not any(each.kind == "letter" and each.text != "π" for each in _after_name(tokens[:index])):
+        if doubtful and _is_a_number(tokens[:index]):
             certain = bool(token.gap or token.text == "°") and bool(_UNMISTAKABLE.search(_spelled(tail)))
             return tokens[:index], replace(unit, doubtful=not certain, spaced=bool(token.gap))
     return tokens, None
 
 
-def _after_name(tokens: Tokens) -> Tokens:
-    starts = [index + 1 for index, token in enumerate(tokens) if token.text in ("=", "≈")]
-    return tokens[max(starts, default=0) :]
+def _is_a_number(tokens: Tokens) -> bool:
+    """Whether what follows the last equals sign has no variable."""
+    start = max((index + 1 for index, token in enumerate(tokens) if token.text in ("=", "≈")), default=0)
+    return not any(token.kind == "letter" and token.text != "π" for token in tokens[start:])
+
+
+def _is_upright(tokens: Tokens) -> bool:
+    """Whether several letters, all of them upright, could spell a unit that we do not know."""
+    letters = [token for token in tokens if token.kind == "letter"]
+    is_formula = any(token.text in ("+", "=", "_") or token.kind == "function" for token in tokens)
+    return len(letters) > 1 and all(token.upright for token in letters) and not is_formula
 
 
 def read_unit(tokens: Tokens) -> Unit | None:
     """The unit that the tokens spell, if they spell one."""
     text = _spelled(tokens)
+    # A few words in brackets after a unit, as in "3 km (eastward)", say what was measured.
+    if (aside := _ASIDE.fullmatch(text)) and not LOADED.intersection(aside[2].split()) and _product(aside[1]):
+        text = aside[1] if not _PARTICIPLE.fullmatch(aside[2]) else text
     if re.fullmatch(r"\(?° ?(C|[Cc]elsius)\)?", text):
         return _CELSIUS
     if text in _MULTIPLIERS:
@@ -93,7 +117,7 @@ def read_unit(tokens: Tokens) -> Unit | None:
     noun = "".join(token.text for token in tokens if token.text not in "()")
     plain = all(token.kind == "word" or token.text in "()" for token in tokens) and 0 < len(tokens) <= 5
     loaded = any(token.text in LOADED or token.text in LOADED_CHINESE or token.text in _MULTIPLIERS for token in tokens)
-    counts = plain and noun and not loaded and not _PARTICIPLE.fullmatch(text)
+    counts = plain and noun and not loaded and not _PARTICIPLE.fullmatch(text) and not _PREDICATE.match(text)
     return Unit(noun=noun.lower().removesuffix("s")) if counts else None
 
 

@@ -70,7 +70,7 @@ PHRASES = table(
         "mod": "when divided by, upon division by, on division by",
         "|": "divides",
         "∤": "does not divide",
-        "∞": "infinity, inf, infinite, infinitely many",
+        "∞": "infinity, inf, infinite, infinitely many, 无穷大, 无穷",
         "°": "degree, degrees, deg, 度",
         "%": "percent, per cent",
         "≈": "approximately, approx, about, roughly, 约, 约为, 约等于",
@@ -93,10 +93,14 @@ LOADED = words(
     "possibly perhaps probably unknown wrong incorrect false squared cubed factorial half halves third thirds quarter "
     "quarters fourths fifths tenths hundredths twice double plus minus root power multiple divisor form odd even "
     "negative positive dozen hundred permutations cannot neither nor all onwards upwards "
-    "twenty thirty forty fifty sixty seventy eighty ninety sixths sevenths eighths ninths exceeds fails invalid"
+    "twenty thirty forty fifty sixty seventy eighty ninety sixths sevenths eighths ninths exceeds fails invalid "
+    "too almost nearly unlikely bound till hundreds thousands millions"
 )
 LOADED_CHINESE = "不非没或以倍半负"
 
 KNOWN_WORDS = (
-    FILLERS | LOADED | {word for phrase in PHRASES for word in phrase.split()} | words("in by on it as so we yes")
+    FILLERS
+    | LOADED
+    | {word for phrase in PHRASES for word in phrase.split()}
+    | words("in by on it as so we yes therefore")
 )

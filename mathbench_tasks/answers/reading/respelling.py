@@ -1,0 +1,120 @@
+"""Rewrite the text of an answer, so that the tokenizer meets one spelling of each idea."""
+
+import re
+
+from mathbench_tasks.answers.reading.notation import fold_unicode
+
+_BASES = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_BASE_NAMES = {name: base for base, name in enumerate(_BASES.split(), 2)}
+_BASE = rf"\d{{1,2}}|{'|'.join(_BASE_NAMES)}"
+_FONT = r"(?:\\(?:text|mathrm|textrm|mathtt|texttt) ?\{)"
+_IN_A_BASE = (
+    rf"(?:\s*_\s*\{{?\s*{_FONT}?\(?(?:base )?(?P<low>{_BASE})\)?(?![\w.,])\}}{{0,2}}"
+    rf"|(?:\s|\\[ ,;]|{_FONT}){{0,6}}\(?{_FONT}?(?:in )?base[- }}]+(?P<named>{_BASE})\b(?:\\text\{{)?\)?\}}?)"
+)
+# With letters among its digits, only a whole answer is a numeral: `2A_{12}` inside a formula is a product.
+_NUMERALS = [
+    re.compile(rf"\A[\s$]*\(?{_FONT}?(?P<digits>(?=\w\w)[0-9A-F]{{2,60}})\}}?\)?{_IN_A_BASE}[\s$.]*\Z"),
+    re.compile(rf"(?<![\w^_.}}])(?<![_^]\{{)(?P<open>\()?(?P<digits>\d{{1,200}})(?(open)\)){_IN_A_BASE}"),
+]
+_QUOTED = re.compile(r"""\A[\s$]*(?:\\text\{)?(?:"([^"]+)"|'([^']+)'|“(.+)”|‘(.+)’|「(.+)」|『(.+)』)\}?[\s$.。]*\Z""")
+_OPTION_LABEL = re.compile(
+    r"\A[\s$]*(?:\\(?:text|math)\w{0,2}\s*\{\s*\([A-E]\)\s*\}|(?P<font>\\text\w{0,2}\{)?\([A-E]\)(?=\s|\\[ ,;]))"
+    r"(?!.*\([A-E]\))(?=.*\d)"
+)
+_SPACE = r"(?:\s|\\[ ,;:]|~)"
+
+
+def _without_ordinal(match: re.Match[str]) -> str:
+    """`12th` is 12, but `2th` and `3st` are products. The braces of an enclosing group stay."""
+    number, suffix = match.string[: match.start()][-2:], re.findall("[a-z]{2}(?![a-z])", match[0])[-1]
+    expected = "th" if number[:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}.get(number[-1], "th")
+    return "}" * (match[0].count("}") - match[0].count("{")) if suffix == expected else match[0]
+
+
+def _mixed_number(match: re.Match[str]) -> str:
+    return rf"{match[1]}\frac{{{match[2]}}}{{{match[3]}}}" if int(match[2]) < int(match[3]) else match[0]
+
+
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"<(su[bp])>(.{1,40}?)</\1>", lambda match: f"{'^' if match[1] == 'sup' else '_'}{{{match[2]}}}"),
+        (r"\\\\(?=(?:d?frac|sqrt)\{|(?:pi|bigg?|left|right|cdot|times|infty)\b)(?!.*\\end)", r"\\"),
+        (rf"(?<![\w.^_/}})])(\d{{1,9}}){_SPACE}{{1,3}}(\d{{1,9}}) ?/ ?(\d{{1,9}})(?![\d^]|\.\d)", _mixed_number),
+        (r"(?<=\d)(?:\^\{?)?(?:\\(?:text|mathrm|textrm)\{ ?|\\rm )?-?(?:st|nd|rd|th)\b\}{0,2}", _without_ordinal),
+        (r"\b(?:math|np|numpy|sympy|sp)\.(?=[a-zA-Z])", ""),
+        (r"(?<![a-zA-Z])log(2|10)(?=\s*(?:\\left)?\()", r"log_{\1}"),
+        (r"\\?\bcbrt\b", r"\\sqrt[3]"),
+        (r"\b0([bx])([0-9A-Fa-f]{2,60})\b", lambda m: rf"\numeral{{{m[2].upper()}}}{{{16 if m[1] == 'x' else 2}}}"),
+        (r"\^\s*(?:\{\s*(?:\\top|\\intercal|\\(?:mathrm|mathsf|text|rm) ?\{?T\}?)\s*\}|\\top|\\intercal)", "^T"),
+        (r"\\\$\s*(\d[\d.]*\d|\d)(?=[\s$.]*\Z)", r"\1 \\text{ dollars}"),
+        (r"\b(?:mph|miles? an hour)\b", "mile/h"),
+        (r"\A([\s$]*-?[\d.]+)\s*\\sim\s*(?=[\d.]+[\s$]*\Z)", r"\1 till "),
+        (r"负(?=\s*\$?[\d\\根])", "-"),
+        (r"根号下?", "√"),
+        (r"(?<!\d)(\d+)\s*分之\s*(\d+)", r"\\frac{\2}{\1}"),
+        (r"\.{3,}|(?:\\cdot\s*){3}", r"\\ldots "),
+        (r"(?<![\d.])\d{1,3}(?:(?:\{,\}|,\\!|\\,|\\ | )\s?\d{3})+(?!\d)", lambda match: re.sub(r"\D", "", match[0])),
+        (r"(?<=\d)\{,\}(?=\d)", "."),
+        (r"(?<=\d\.)(\d{0,4}?)(\d{1,6}?)\2{2,}\s*\\[lc]?dots", r"\1\\overline{\2}"),
+        (r"\\(?:text)?color\{\w+\}", ""),
+        (r"\\(text|mathrm) +([a-zA-Z])", r"\\\1{\2}"),
+        (r"\\(?:SI|qty)\{([^{}]*)\}", r"\1\\,\\mathrm"),
+        (r"(?<=[\w)])\*\*(?=[\w(-])", "^"),
+        (r"\*\*", ""),
+        (r"\^\s*(?:\{\s*(?:\\circ|°)\s*\}|\\circ)", "°"),
+        (r"\^\s*(?:\{\s*((?:\\prime\s*)+)\}|(\\prime))", r"\1\2 "),
+        (r"\{\s*\}(?=\s*°)", ""),
+        (r"\\not\s*=|(?<=\s)!=", "≠"),
+        (r"\\not\s*\\in\b", "∉"),
+        (r"\\not\s*(?:\\mid|\|)", "∤"),
+        (r"\\not\s*\\equiv", "≢"),
+        (r"\\\\\[[^\]]{0,8}\]", r"\\\\"),
+        (r"\bi\.\s?e\.,?|\b[Tt]hat is,|\\iff|\\[Ll](?:ong)?(?:left|eft)rightarrow|[⇔⟺]", " namely "),
+        (r"\\(?:implies|therefore|(?:Longr|R)ightarrow)(?![a-zA-Z])|[⇒⟹∴]|=>", " therefore "),
+        (r"\be\.\s?g\.,?", " for example "),
+        (r"\bs\.t\.", " such that "),
+        (r"\b(?:is |denotes )the golden ratio", r"= \\frac{1+\\sqrt5}{2}"),
+        (r"\(?(?:the )?golden ratio\)?", ""),
+        (r"\b(floor|ceil)(?:ing)? function", r" f(x) = \1(x) "),
+        (r"\bidentity (?:function|map)", " f(x) = x "),
+        (r"\\forall|∀", " for all "),
+        (r"\\(?:lor|vee)\b|∨", " or "),
+        (r"\\(?:land|wedge)\b|∧", " and "),
+        (r"\b([Nn]on)-?\s?(?=negative|positive|zero)", r"\1"),
+        (r"(?<=[a-zA-Z]{3})-(?=[a-z]{4})", " "),
+        (r"(?<!\d)(\d+)\s*(?:\\text\{)?\s*的\}?(?:整数)?倍数?", r" multiple of \1"),
+        (r"(?<!\d)(\d+)\s*(?:\\text\{)?\s*的\}?(?:非负整数次|方)?幂", r" power of \1"),
+    )
+]
+_PART_LABEL = re.compile(r"(?:(?<![\w)])|(?<=quad))\(([a-d1-4]|ii?i?|iv)\)(?=[\s}]|\\[ ,;])")
+_FIRST_LABELS = (("a", "b"), ("1", "2"), ("i", "ii"))
+
+
+def respelled(text: str) -> str:
+    """The text in plain LaTeX, without quotes around it or the labels of options and parts."""
+    text = _QUOTED.sub(lambda match: match[match.lastindex or 0], fold_unicode(text))
+    text = _without_part_labels(_OPTION_LABEL.sub(r"\g<font>", text))
+    for pattern in _NUMERALS if "_" in text or "base" in text else ():
+        text = pattern.sub(_numeral, text)
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _numeral(match: re.Match[str]) -> str:
+    written, digits = match["low"] or match["named"], match["digits"]
+    base = _BASE_NAMES.get(written) or int(written)
+    if not 2 <= base <= 36 or any(int(digit, 36) >= base for digit in digits):
+        return match[0]
+    # The pattern may have run into the braces of an enclosing group.
+    closers = "}" * (match[0].count("}") - match[0].count("{"))
+    return (digits if base == 10 else rf"\numeral{{{digits}}}{{{base}}}") + closers
+
+
+def _without_part_labels(text: str) -> str:
+    """Read "(a) 3 (b) 5" as "3; 5"."""
+    labels = list(_PART_LABEL.finditer(text))
+    opens = len(labels) > 1 and not re.sub(r"\\text\w*|[\s{$]", "", text[: labels[0].start()])
+    return _PART_LABEL.sub(";", text) if opens and (labels[0][1], labels[1][1]) in _FIRST_LABELS else text

@@ -1,0 +1,127 @@
+"""Find the value in a box that holds a sentence or some working. Nothing here sees the gold."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mathbench_tasks.answers.reading.notation import words
+from mathbench_tasks.answers.reading.tokens import Token, Tokens, closer_of, ends_operand, top_level
+from mathbench_tasks.answers.reading.vocabulary import LOADED, LOADED_CHINESE
+
+_JOINERS = words(", ; . and")
+_INFERENCES = words("therefore hence thus so consequently")
+_VERBS = words(
+    "is = : was were has have had takes take took needs need requires require costs cost gets get got makes make "
+    "contains contain gives give obtain obtains yields pays paid spends spent earns remains uses becomes 有 得 到 需 要"
+)
+_REASONS = words("because since example instance")
+_ATTAINMENT = words(
+    "at attained achieved attainable achievable occurs occurring obtained reached realized sharp equality"
+)
+_DOUBTS = words(
+    "maybe perhaps possibly probably unknown wrong incorrect false naive mistake mistaken could might would may guess "
+    "actually instead rather however unless suppose assuming whether bound twice half 可 错"
+)
+_DENIALS = words("not no cannot neither nor or if otherwise except than") | set(LOADED_CHINESE)
+_MOST_VERBS = 4
+
+
+def split_working(tokens: Tokens) -> tuple[Tokens, Tokens]:
+    """The working, and what follows its last "Answer:", "therefore" or ⇒. The working is empty if there is none."""
+    words_at = [(index, token.text.lower()) for index, token in top_level(tokens)]
+    following = {index: text for (index, _), (_, text) in pairwise(words_at)}
+    labels = [index for index, text in words_at if text == "answer" and following.get(index) in (":", "is", "=")]
+    arrows = [index for index, text in words_at if text in _INFERENCES]
+    if not labels and not arrows:
+        return (), tokens
+    cut = max(labels + arrows)
+    working, conclusion = tokens[:cut], tokens[cut + 1 + (cut in labels) :]
+    while working and (working[-1].text in (*_JOINERS, "the") or working[-1].text.lower() == "final"):
+        working = working[:-1]
+    while conclusion and conclusion[0].text in (",", ":"):
+        conclusion = conclusion[1:]
+    texts = {token.text.lower() for token in working}
+    # "n odd ⇒ 1, n even ⇒ 2" lists cases, and "4, or the answer is 5" hedges.
+    by_cases = cut in arrows and (
+        texts & {"if", "otherwise", "odd", "even", "case"} or _repeats_an_arrow(tokens, arrows)
+    )
+    hedges = texts & _DOUBTS or (working and working[-1].text in _DENIALS | {"(", "for"}) or len(labels) > 1
+    return ((), tokens) if by_cases or hedges or not conclusion else (working, conclusion)
+
+
+def _repeats_an_arrow(tokens: Tokens, arrows: list[int]) -> bool:
+    """Whether the last arrow starts afresh from a case of the same letter as the one before it."""
+    if len(arrows) < 2:
+        return False
+    starts = [index + 1 for index, token in top_level(tokens) if token.text in (",", ";", "or", "and")]
+    earlier, later = (max((at for at in starts if at < arrow), default=0) for arrow in arrows[-2:])
+    return later > arrows[-2] + 1 and tokens[earlier].text == tokens[later].text
+
+
+def values_in(tokens: Tokens) -> Iterator[Tokens]:
+    """Shorter and shorter pieces of a sentence that say what it does. The first that can be read is its value."""
+    tokens = _without_remark(tokens)
+    yield tokens
+    verbs = [index for index, token in top_level(tokens) if token.text in _VERBS and index]
+    for place, verb in enumerate(verbs[:_MOST_VERBS]):
+        subject, rest = tokens[:verb], tokens[verb + 1 :]
+        passed = tokens[verbs[place - 1] : verb] if place else ()
+        if not _only_names(subject) or _states_a_value(passed):
+            return
+        yield _without_remark(rest)
+        if subject[-1].text == "there" and (count := _count(rest)):
+            yield count
+
+
+def _only_names(subject: Tokens) -> bool:
+    """ "The number of n not divisible by 3" names a value. "It is not true that n" does not."""
+    texts = [token.text.lower() for token in subject]
+    if _DOUBTS.intersection(texts) or not any(token.kind == "word" for token in subject):
+        return False
+    qualified = next((at for at, text in enumerate(texts) if text in ("of", "that", "such", "for")), len(texts))
+    return not _DENIALS.intersection(texts[:qualified] if texts[0] == "the" else texts) and texts[-1] not in _DENIALS
+
+
+def _states_a_value(clause: Tokens) -> bool:
+    """Whether "is 2, and the maximum" has given one value before going on to another."""
+    ends = [index for index, token in top_level(clause) if token.text in _JOINERS | {"or"}]
+    opens_anew = any(
+        token.text in ("the", ";", ".", "or") or token.text.istitle()
+        for token in clause[min(ends, default=len(clause)) :]
+    )
+    return opens_anew and any(token.kind == "number" for token in clause[: ends[0]])
+
+
+def _count(tokens: Tokens) -> Tokens:
+    """The 12 of "exactly 12 such integers n below 100"."""
+    tokens = tokens[1:] if tokens and tokens[0].text in ("exactly", "precisely", "only") else tokens
+    end = next((index for index, token in top_level(tokens) if token.kind == "word"), 0)
+    rest = [token.text.lower() for token in tokens[end:]]
+    describes = end and (rest[0] not in LOADED or rest[0] in ("positive", "negative", "odd", "even"))
+    goes_on = any(a in _JOINERS | {"or"} and b[0].isdigit() for a, b in pairwise(rest))
+    altered = rest[:1] in (["times"], ["to"], ["million"], ["thousand"], ["billion"]) or _DOUBTS.intersection(rest)
+    return tokens[:end] if describes and not goes_on and not altered and "there" not in rest else ()
+
+
+def _without_remark(tokens: Tokens) -> Tokens:
+    """Drop "because…", "for example…" and "which is attained at…" from after a value."""
+    for index, token in top_level(tokens):
+        if not index or not (ends_operand(tokens[index - 1]) or token.text in _JOINERS or token.text == "("):
+            continue
+        if token.text == "(" and closer_of(tokens, index) != len(tokens) - 1:
+            continue
+        remark = [each for each in tokens[index:] if each.text not in _JOINERS | {"("}]
+        has_a_value = any(each.kind != "word" for each in tokens[:index])
+        if has_a_value and _is_a_remark(remark):
+            return tokens[:index]
+    return tokens
+
+
+def _is_a_remark(tokens: list[Token]) -> bool:
+    texts = [token.text.lower() for token in tokens]
+    if not texts or (_DOUBTS | {"or", "also", "not", "no", "other", "another"}).intersection(texts):
+        return False
+    lead = [
+        text for text in texts[:5] if text not in ("for", "which", "it", "this", "that", "is", "with", "can", "the")
+    ]
+    lead = [text for text in lead if text not in ("number", "minimum", "maximum")]
+    return bool(lead) and lead[0] in _REASONS | _ATTAINMENT
