@@ -89,6 +89,7 @@ class Route(StrEnum):
     RULE = "rule"
     SYMBOLIC = "symbolic"
     JUDGE = "judge"
+    PERSON = "person"
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,8 @@ class Grade:
     output_tokens: int | None = None
     marked_by: str | None = None
     """The person whose mark this is."""
+    overruled: float | None = None
+    """Under a person's mark, the score that the checker or the judges gave, if they gave one."""
 
     @property
     def disputed(self) -> bool:

@@ -8,13 +8,14 @@ from mathbench_judges import JudgeConfig, Panel, estimate_tokens, price
 from mathbench_tasks.config.run_config import RunConfig
 from mathbench_tasks.config.task_plan import TaskPlan
 from mathbench_tasks.gate.running import require_gateable
+from mathbench_tasks.grading.golds import with_own_golds
 from mathbench_tasks.grading.graders import repeats_of, runs_judges_as_graders
 from mathbench_tasks.grading.judging import check_judges, check_panels, cost_cap
 from mathbench_tasks.items import Problem
 from mathbench_tasks.options import Grader
-from mathbench_tasks.responses.placed import missing_samples
+from mathbench_tasks.responses.placed import PlacedTask, missing_samples
 from mathbench_tasks.responses.replay import plan_replays
-from mathbench_tasks.runs.folder import fresh_run_dir
+from mathbench_tasks.runs.folder import RunFolder, fresh_run_dir
 from mathbench_tasks.suites.common.suite import Judging
 
 # Nothing is generated yet, so these stand in for real lengths. The plan prints them.
@@ -73,6 +74,7 @@ def estimate(config: RunConfig) -> Estimates:
         warnings = check_judges(suites, ping=False)
     plans = config.plans()
     replays = plan_replays(plans, fresh_run_dir())
+    _check_golds(config, plans)
     tasks = []
     for plan in plans:
         if as_graders:
@@ -88,6 +90,12 @@ def estimate(config: RunConfig) -> Estimates:
         judges = _panel_estimate(plan, responses) if judging else []
         tasks.append(TaskEstimate(plan.task, len(plan.problems), samples, len(missing), prompt_tokens, budget, judges))
     return Estimates(tasks, warnings, config.other_tasks)
+
+
+def _check_golds(config: RunConfig, plans: Sequence[TaskPlan]) -> None:
+    folder = RunFolder(fresh_run_dir())
+    records = [(plan, plan.record(config.generation(plan.suite))) for plan in plans if plan.suite.options.golds]
+    with_own_golds([PlacedTask(folder, plan.suite, record, plan.problems) for plan, record in records])
 
 
 def _tokens(text: str, problem: Problem) -> int:

@@ -4,6 +4,7 @@ Each judge gets a run folder of its own under `graders/`, and is asked by the co
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -80,7 +81,9 @@ def run_graders(root: RunFolder, enrolled: Sequence[PlacedTask]) -> None:
             for problem, reply in answered
             if not saved.has(problem, reply.repeat)
         )
-        record = task.record.model_copy(update={"usage": usage_of(reply for _, reply in answered)})
+        noted = Counter(note for _, reply in answered for note in reply.notes)
+        notes = [f"{count} replies {note}." for note, count in noted.items()]
+        record = task.record.model_copy(update={"usage": usage_of(reply for _, reply in answered), "notes": notes})
         grade([replace(task, record=record)])
 
 

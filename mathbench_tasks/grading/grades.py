@@ -9,17 +9,23 @@ from itertools import groupby, tee
 from tqdm import tqdm
 
 from mathbench_judges import Case, Finish, Judgment, Prompt, Reply, Ruling, pending
+from mathbench_tasks.errors import NoScoreError, some
 from mathbench_tasks.grading.final_texts import CUT_OFF, Blank, FinalTexts, require_some_text
+from mathbench_tasks.grading.golds import with_own_golds
+from mathbench_tasks.grading.invalid import broken_judge
 from mathbench_tasks.grading.judging import ask_judges, check_judges, cost_cap, require_judges
+from mathbench_tasks.grading.marks import TaskMarks
 from mathbench_tasks.grading.summary import summarise, summarise_pools
 from mathbench_tasks.items import Grade, Problem, Route, Scored, Vote
 from mathbench_tasks.metrics.lengths import ends_in_loop
 from mathbench_tasks.responses.placed import PlacedTask, folders_of
 from mathbench_tasks.runs.folder import RunFolder
+from mathbench_tasks.runs.marks import stored_marks
 from mathbench_tasks.runs.records import TaskSummary
 from mathbench_tasks.runs.responses import ResponseStore
 from mathbench_tasks.suites.common.scoring import measured
 from mathbench_tasks.suites.common.suite import Judging, Reading, Suite
+from mathbench_tasks.suites.first_release import FormerWordings
 
 
 @dataclass
@@ -28,13 +34,16 @@ class _Sample:
     number: int
     grade: Grade
     case: Case | None = None
-    """What the judges are still to decide."""
+    """What the judges are to decide."""
+    awaits_judges: bool = False
+    judge_notes: tuple[str, ...] = ()
     forfeited: float | None = 0.0
     """What a cut-off reply would have earned as it stands, or None if only judges could tell."""
 
 
 def grade(tasks: Sequence[PlacedTask], *, judges_checked: bool = False) -> list[RunFolder]:
     """Write each task's grades and summary into its folder, or raise and say why there is no score."""
+    tasks = with_own_golds(tasks)
     for folder in (folders := folders_of(tasks)):
         _grade_folder(folder, [task for task in tasks if task.folder == folder], judges_checked)
     return folders
@@ -42,22 +51,52 @@ def grade(tasks: Sequence[PlacedTask], *, judges_checked: bool = False) -> list[
 
 def _grade_folder(folder: RunFolder, tasks: Sequence[PlacedTask], judges_checked: bool) -> None:
     suites = [task.suite for task in tasks]
-    require_judges(suites)
+    require_judges(suite for suite in suites if not stored_marks(folder.path, suite.task))
     all_texts = [FinalTexts(task) for task in tasks]
     require_some_text(all_texts)
-    all_samples = [_read(texts, list(texts.task.samples())) for texts in all_texts]
-    cases = [sample.case for samples in all_samples for sample in samples if sample.case]
+    read = [(texts, TaskMarks(texts), _read(texts, list(texts.task.samples()))) for texts in all_texts]
+    for texts, marks, samples in read:
+        _leave_to_people(texts.task, marks, samples)
+    cases = [sample.case for _, _, samples in read for sample in samples if sample.case]
     if not judges_checked and pending(cases, folder.verdicts):
-        check_judges(suites, ping=True)
+        check_judges([suite for suite in suites if suite.panel], ping=True)
         for task in tasks:  # so that a bare `mathbench grade RUN` can finish with these judges
             folder.register(task.name, task.record, task.problems)
     rulings = iter(ask_judges(cases, folder.verdicts, cost_cap(suites), folder.path))
-    for task, texts, samples in zip(tasks, all_texts, all_samples, strict=True):
+    broken = []
+    for texts, marks, samples in read:
+        task = texts.task
         for sample in samples:
             if sample.case:
-                sample.grade = _settle(task.suite, sample, next(rulings))
-        folder.publish(task.name, task.record, *_score(texts, samples))
+                _settle(task.suite, sample, next(rulings))
+        scored = _scored(task.suite, marks, samples)
+        if fault := broken_judge(task, scored):
+            broken.append(fault)
+            folder.register(task.name, task.record, task.problems)
+        else:
+            folder.publish(task.name, task.record, scored, _summary(texts, marks, scored, samples))
     folder.publish_pools(partial(summarise_pools, folder))
+    if broken:
+        raise NoScoreError("\n".join(broken))
+
+
+def _leave_to_people(task: PlacedTask, marks: TaskMarks, samples: Sequence[_Sample]) -> None:
+    """No judge is paid for a response that a person has settled, and none is needed if people have marked them all."""
+    settled = [
+        (sample, sample.case) for sample in samples if sample.case and marks.settles(sample.problem, sample.number)
+    ]
+    if settled and pending([case for _, case in settled], task.folder.verdicts):
+        for sample, case in settled:
+            sample.case = None if pending([case], task.folder.verdicts) else case
+    unmarked = [
+        sample for sample in samples if sample.awaits_judges and not marks.covers(sample.problem, sample.number)
+    ]
+    if task.suite.lacks_judges and unmarked:
+        raise NoScoreError(
+            f"{task.name} has no judges, and {len(unmarked)} responses have no mark from a person "
+            f"({some([*dict.fromkeys(sample.problem.id for sample in unmarked)])}). The marks so far are kept. Mark "
+            "the rest, or name judges with `mathbench grade RUN --config FILE`."
+        )
 
 
 class RunningGrades:
@@ -80,16 +119,28 @@ class RunningGrades:
             rulings = ask_judges(cases, part.folder.verdicts, self._max_cost, None)
             self._cases[part.folder] = cases
             for sample, ruling in zip(judged, rulings[-len(judged) :], strict=True):
-                sample.grade = _settle(part.suite, sample, ruling)
+                _settle(part.suite, sample, ruling)
         known |= {(sample.problem.id, sample.number): sample for sample in fresh}
-        return _score(texts, [known[problem.id, number] for problem, number in part.samples()])
+        samples, marks = [known[problem.id, number] for problem, number in part.samples()], TaskMarks(texts)
+        scored = _scored(part.suite, marks, samples)
+        return scored, _summary(texts, marks, scored, samples)
 
 
-def _score(texts: FinalTexts, samples: Sequence[_Sample]) -> tuple[list[Scored], TaskSummary]:
-    by_problem = [list(group) for _, group in groupby(samples, key=lambda sample: sample.problem.id)]
-    graded = [Scored(group[0].problem, tuple(sample.grade for sample in group)) for group in by_problem]
-    scored = measured(texts.task.suite.run_hook, graded)
-    return scored, summarise(texts, scored, [[sample.forfeited for sample in group] for group in by_problem])
+def _scored(suite: Suite, marks: TaskMarks, samples: Sequence[_Sample]) -> list[Scored]:
+    def final(sample: _Sample) -> Grade:
+        return marks.overrule(sample.problem, sample.number, sample.grade, decided=not sample.awaits_judges)
+
+    return measured(suite.run_hook, [Scored(own[0].problem, tuple(map(final, own))) for own in _by_problem(samples)])
+
+
+def _summary(texts: FinalTexts, marks: TaskMarks, scored: Sequence[Scored], samples: Sequence[_Sample]) -> TaskSummary:
+    for note, count in Counter(note for sample in samples for note in sample.judge_notes).items():
+        texts.note(f"{count} judgments {note}.")
+    return summarise(texts, marks, scored, [[sample.forfeited for sample in own] for own in _by_problem(samples)])
+
+
+def _by_problem(samples: Sequence[_Sample]) -> Iterator[list[_Sample]]:
+    return (list(own) for _, own in groupby(samples, key=lambda sample: sample.problem.id))
 
 
 def _read(texts: FinalTexts, wanted: Sequence[tuple[Problem, int]]) -> list[_Sample]:
@@ -106,9 +157,12 @@ def _read(texts: FinalTexts, wanted: Sequence[tuple[Problem, int]]) -> list[_Sam
             if isinstance(final, str):
                 yield samples[-1], final
 
+    former = FormerWordings(suite, task.record.reasoning_end)
     ahead, behind = tee(with_text())
     for reading, (sample, _) in zip(suite.read((sample.problem, text) for sample, text in ahead), behind, strict=True):
         _take_reading(texts, sample, reading)
+        if sample.case:
+            sample.case = former.attach(sample.case, sample.problem, partial(_saved_text, texts, sample))
     return samples
 
 
@@ -131,6 +185,7 @@ def _take_reading(texts: FinalTexts, sample: _Sample, reading: Reading) -> None:
     sample.grade = replace(
         reading.grade, truncated=ended.truncated, looped=ended.looped, output_tokens=ended.output_tokens
     )
+    sample.awaits_judges = bool(reading.parse)
     if reading.parse and suite.panel:
         name = f"{suite.task} {sample.problem.id}, sample {sample.number + 1}"
         sample.case = Case(suite.panel, partial(_judge_prompt, texts, sample), reading.parse, name)
@@ -140,12 +195,17 @@ def _judge_prompt(texts: FinalTexts, sample: _Sample) -> Prompt:
     return texts.task.suite.judge_prompt(sample.problem, texts.text(sample.problem, sample.number))
 
 
-def _settle(suite: Suite, sample: _Sample, ruling: Ruling) -> Grade:
+def _saved_text(texts: FinalTexts, sample: _Sample) -> str:
+    return texts.saved.get(sample.problem.id, sample.number).text or ""
+
+
+def _settle(suite: Suite, sample: _Sample, ruling: Ruling) -> None:
     votes = tuple(_vote(suite, sample.problem, judgment) for judgment in ruling.judgments)
     tally = ", ".join(f"{verdict} × {count}" for verdict, count in Counter(vote.verdict for vote in votes).items())
     reason = "; ".join(filter(None, [sample.grade.reason, f"judged {tally}"]))
     judged = replace(sample.grade, reason=reason, route=Route.JUDGE, panel=ruling.value, votes=votes)
-    return suite.settle(sample.problem, judged, ruling.value)
+    sample.grade, sample.awaits_judges = suite.settle(sample.problem, judged, ruling.value), False
+    sample.judge_notes = tuple(note for judgment in ruling.judgments for note in judgment.notes)
 
 
 def _vote(suite: Suite, problem: Problem, judgment: Judgment) -> Vote:

@@ -15,7 +15,7 @@ from mathbench_judges import (
     preflight,
 )
 from mathbench_tasks.errors import NoScoreError, OptionError
-from mathbench_tasks.suites.common.suite import Judging, Suite
+from mathbench_tasks.suites.common.suite import Suite
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def check_panels(panels: Sequence[Panel], *, ping: bool, max_cost: float | None)
 
 def require_judges(suites: Iterable[Suite]) -> None:
     for suite in suites:
-        if suite.judging is Judging.REQUIRED and not suite.panel:
+        if suite.lacks_judges:
             raise OptionError(
                 f"{suite.task} needs a judge. Set metadata.mathbench.judges, such as [{{provider: gemini, model: "
                 "NAME}], or generate with --predict_only and run `mathbench grade RUN --config FILE` later."

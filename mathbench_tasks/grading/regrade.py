@@ -1,7 +1,7 @@
 """`mathbench grade`: finishing or regrading saved runs, with no solver."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,12 @@ from mathbench_tasks.runs.stored_code import recorded_suite, suite_to_regrade
 _ASKED = ("data", "errata", "domain", "per_points", "subset", "seed", "split")
 
 
-def regrade(path: Path, config: RunConfig | None, overrides: Mapping[str, Any]) -> list[RunFolder]:
+def regrade(
+    path: Path,
+    config: RunConfig | None,
+    overrides: Mapping[str, Any],
+    take_marks: Callable[[Sequence[PlacedTask]], None] | None = None,
+) -> list[RunFolder]:
     """Grade every run under `path` with its own options, as changed by the config's and then by `overrides`."""
     solvers: list[PlacedTask] = []
     graders: dict[RunFolder, list[PlacedTask]] = defaultdict(list)
@@ -46,6 +51,8 @@ def regrade(path: Path, config: RunConfig | None, overrides: Mapping[str, Any]) 
                 outputs.update(filter(None, [task.results_file]))
     if not solvers and not graders:
         raise OptionError(f"{path} holds none of {'the tasks in ' + str(config.path) if config else 'our tasks'}.")
+    if take_marks:
+        take_marks(solvers)
     try:
         grade(solvers)
     finally:

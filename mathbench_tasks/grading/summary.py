@@ -6,17 +6,19 @@ from dataclasses import replace
 from statistics import fmean, stdev
 from typing import Any
 
-from mathbench_judges import Judgment, Panel, aggregate, total_cost
+from mathbench_judges import Judgment, Panel, total_cost
 from mathbench_tasks.config.task_plan import prompt_record
 from mathbench_tasks.errors import NoScoreError, some
 from mathbench_tasks.grading.final_texts import FinalTexts
+from mathbench_tasks.grading.invalid import counted_votes, settled_by, without_invalid
+from mathbench_tasks.grading.marks import TaskMarks
 from mathbench_tasks.grading.tokens import token_summary, truncation_summary
 from mathbench_tasks.items import Grade, Problem, Scored, Vote
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.records import Breakdowns, Grading, JudgeSummary, PoolSummary, Scores, TaskSummary, Usage
 from mathbench_tasks.runs.stored_code import recorded_suite
 from mathbench_tasks.suites.common.measures import Metric, Shares, mean_score
-from mathbench_tasks.suites.common.scoring import shares_of
+from mathbench_tasks.suites.common.scoring import rescored
 from mathbench_tasks.suites.common.suite import Suite
 
 UNREADABLE = "unreadable"
@@ -61,7 +63,9 @@ def _overall(metric_of: MetricOf, scored: Sequence[Scored]) -> dict[str, Any]:
     return {**dict(scores(metric_of, shares)), "breakdowns": breakdowns}
 
 
-def summarise(texts: FinalTexts, scored: Sequence[Scored], forfeited: Sequence[Sequence[float | None]]) -> TaskSummary:
+def summarise(
+    texts: FinalTexts, marks: TaskMarks, scored: Sequence[Scored], forfeited: Sequence[Sequence[float | None]]
+) -> TaskSummary:
     suite = texts.task.suite
     overall = _overall(suite.metric_in_force, scored)
     if not overall["metrics"]:
@@ -87,6 +91,8 @@ def summarise(texts: FinalTexts, scored: Sequence[Scored], forfeited: Sequence[S
         confusion=confusion_of(cells) if suite.tests_a_grader else None,
         tokens=tokens,
         truncation=truncation,
+        marks=marks.summary(scored),
+        without_invalid=_without_invalid(texts, scored, headline),
         served_model=texts.served_model,
         notes=[*texts.notes, *_unseen_figures(panel, scored)],
     )
@@ -122,16 +128,6 @@ def summarise_pools(folder: RunFolder) -> dict[str, PoolSummary]:
     return pools
 
 
-def rescored(suite: Suite, scored: Sequence[Scored], change: Callable[[Problem, Grade], Grade]) -> Scores:
-    """The scores, had each grade been changed so. The hook runs again only for a problem whose grades differ."""
-
-    def shares(item: Scored) -> Shares:
-        grades = tuple(change(item.problem, grade) for grade in item.grades)
-        return item.metrics | ({} if grades == item.grades else shares_of(suite.run_hook, Scored(item.problem, grades)))
-
-    return scores(suite.metric_in_force, [shares(item) for item in scored])
-
-
 def grading_of(suite: Suite, *, opened: bool) -> Grading:
     grading = Grading(
         version=suite.version,
@@ -165,21 +161,37 @@ def usage_of(replies: Iterable[Vote | Judgment]) -> Usage:
     )
 
 
+def _headline_of(suite: Suite, scored: Sequence[Scored], headline: Sequence[str]) -> dict[str, float]:
+    metrics = scores(suite.metric_in_force, [item.metrics for item in scored]).metrics if scored else {}
+    return {name: metrics[name] for name in headline if name in metrics}
+
+
+def _without_invalid(texts: FinalTexts, scored: Sequence[Scored], headline: Sequence[str]) -> dict[str, float]:
+    suite = texts.task.suite
+    if (valid := without_invalid(suite, scored)) is None:
+        return {}
+    metrics = {} if texts.task.record.stopped_early else _headline_of(suite, valid, headline)
+    votes = counted_votes(suite, scored)
+    values = " and ".join(f"{name} would be {value:.4f}" for name, value in metrics.items())
+    texts.note(
+        f"{sum(vote.value is None for vote in votes)} of {len(votes)} judgments are invalid, and earn nothing."
+        + (f" Without them, {values}." if values else "")
+    )
+    return metrics
+
+
 def _judge_summary(
     suite: Suite, panel: Panel, label: str, scored: Sequence[Scored], headline: Sequence[str]
 ) -> JudgeSummary:
     def alone(problem: Problem, grade: Grade) -> Grade:
         own = tuple(vote for vote in grade.votes if vote.judge == label)
-        if not own or own == grade.votes:
-            return grade
-        value = aggregate([vote.value for vote in own], panel.aggregate)
-        return suite.settle(problem, replace(grade, votes=own, panel=value), value)
+        unchanged = not own or (own == grade.votes and not grade.marked_by)
+        return grade if unchanged else settled_by(suite, problem, replace(grade, marked_by=None), own)
 
     votes = [vote for item in scored for grade in item.grades for vote in grade.votes if vote.judge == label]
     unseen = panel.early_stop and len(panel.judges) > 1
-    metrics = {} if unseen else rescored(suite, scored, alone).metrics
     return JudgeSummary(
-        metrics={name: metrics[name] for name in headline if name in metrics},
+        metrics={} if unseen else _headline_of(suite, rescored(suite.run_hook, scored, alone), headline),
         valid_rate=fmean(vote.value is not None for vote in votes) if votes else None,
         usage=usage_of(votes),
     )

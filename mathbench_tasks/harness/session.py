@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mathbench_tasks.config.settings import check_data_option
 from mathbench_tasks.errors import OptionError
 from mathbench_tasks.gate.running import GatedQueue, RunningGate, plan_gates
+from mathbench_tasks.grading.golds import with_own_golds
 from mathbench_tasks.grading.grades import grade
 from mathbench_tasks.grading.judging import check_judges
 from mathbench_tasks.harness.caller import Caller
@@ -67,6 +68,7 @@ class Session:
                 model = model_of(self.caller, plan.suite.options.model_name, ticket)
                 posed = pose(plan, self.solver, model, task.render, task.config.generation_kwargs, fresh)
                 self.placed[name], self.questions[name] = posed
+        self.placed = {task.name: task for task in with_own_golds(list(self.placed.values()))}
         self._scoring = [task.plan.task for task in tasks if task.scoring]
         live = [self.placed[name] for name in self.questions]
         self._gates = plan_gates(live, graded=self._scoring, ranks=self.ranks.size)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
 from mathbench_common.replies import Finish, Reply
 from mathbench_tasks.config.task_plan import TaskPlan
@@ -30,7 +29,7 @@ class PlacedTask:
     problems: Sequence[Problem]
     replayed: Callable[[], Iterator[Answered]] | None = None
     """Reads the responses, if they come from a file or another run and not from a model."""
-    replayed_verdicts: Path | None = None
+    replayed_from: RunFolder | None = None
 
     @property
     def name(self) -> str:
@@ -64,8 +63,8 @@ class PlacedTask:
                 raise RunError(f"{self.folder.path} already holds other responses to {problem.id}. Use a new run_dir.")
         self.folder.register(self.name, self.record, self.problems)
         saved.add_all(answered for answered in self.replayed() if not saved.has(*answered[:2]))
-        if self.replayed_verdicts:
-            self.folder.adopt_verdicts(self.replayed_verdicts)
+        if self.replayed_from:
+            self.folder.adopt_verdicts(self.replayed_from)
 
 
 def _agree(saved: Reply, given: Reply) -> bool:

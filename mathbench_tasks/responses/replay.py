@@ -136,4 +136,4 @@ def replay_of(source: TaskRun, task: PlacedTask) -> PlacedTask:
                 raise DataError(f"{source.run_dir} has no sample {sample + 1} for {problem.id} of {task.name}.")
             yield problem, sample, response
 
-    return replace(task, replayed=responses, replayed_verdicts=RunFolder(source.run_dir).verdicts)
+    return replace(task, replayed=responses, replayed_from=RunFolder(source.run_dir))

@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 from mathbench_common.files import digest, file_sha256, is_locked, locked, replacing, write_json, write_jsonl
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Grade, Problem, Scored
+from mathbench_tasks.runs.marks import MARKS
 from mathbench_tasks.runs.records import (
     PROTOCOL,
     REPLAYED,
@@ -185,10 +186,10 @@ class RunFolder:
         with locked(self.path / f".{writer}.lock", f"Waiting for another job that is generating into {self.path}."):
             yield
 
-    def adopt_verdicts(self, other: Path) -> None:
-        """Copy another run's judge replies and batch jobs, so that regrading its responses does not pay again."""
-        for source in other.rglob("*.json*"):
-            target = self.verdicts / source.relative_to(other)
+    def adopt_verdicts(self, other: "RunFolder") -> None:
+        """Copy another run's judge replies, batch jobs and people's marks, so that none is asked for again."""
+        for source in (*other.verdicts.rglob("*.json*"), *(other.path / MARKS).glob("*.jsonl")):
+            target = self.path / source.relative_to(other.path)
             if not target.exists():
                 with source.open("rb") as original, replacing(target) as copy:
                     shutil.copyfileobj(original, copy)

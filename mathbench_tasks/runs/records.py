@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from mathbench_common.files import digest
 from mathbench_common.redaction import is_secret, redact
@@ -143,6 +143,15 @@ class OwnCode(Record):
     confidential: bool
 
 
+class OwnGold(Record):
+    """One row of the `golds` option's file, with what it replaced."""
+
+    gold: str
+    why: str
+    published: str
+    published_details: dict[str, Any] = {}
+
+
 class GateRecord(Record):
     """What the `gate` option asked of a run, and what it found. `mathbench compare` finds it again from the grades."""
 
@@ -174,6 +183,8 @@ class TaskRecord(Record):
     """The sampling values and the thinking mode, the model's own defaults included, as far as they are known."""
     prompt: PromptRecord
     data: DataRecord
+    golds: dict[str, OwnGold] = {}
+    """The user's own errata, by problem id. The run's problems have them applied."""
     problems: int
     """How many of the data's rows the run covers."""
     samples: int
@@ -240,6 +251,12 @@ class Grading(Record):
     early_stop: bool = False
     prompt: PromptRecord | None = None
 
+    @field_validator("judges")
+    @classmethod
+    def _without_keys(cls, judges: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """Format 1 let through a key that was nested in `extra_body`."""
+        return {label: redact(settings) for label, settings in judges.items()}
+
 
 class JudgeSummary(Record):
     metrics: dict[str, float]
@@ -280,6 +297,31 @@ class TruncationSummary(Record):
     """What grading them as they stand adds to the mean score. None if only judges could tell."""
 
 
+class SpotCheck(Record):
+    """What people's marks on a random sample say of the mean score of every response."""
+
+    marks: int
+    skipped: int
+    """Responses that were drawn and left without a mark."""
+    agreement: float
+    """The share of the sample to which people gave the very score that the judges or the checker did."""
+    automatic: float
+    """The mean score with no mark applied."""
+    estimate: float
+    """The mean score that people would give, with its 95% interval from `low` to `high`."""
+    low: float
+    high: float
+
+
+class MarksSummary(Record):
+    count: int
+    changed: int
+    """The marks that differ from what the judges or the checker gave."""
+    people: dict[str, int]
+    """How many each person gave."""
+    spot_check: SpotCheck | None = None
+
+
 class TaskSummary(Scores):
     headline: list[str]
     stopped_early: bool = False
@@ -295,6 +337,9 @@ class TaskSummary(Scores):
     """For a grader: by true class, then by predicted class or "unreadable"."""
     tokens: TokenSummary | None = None
     truncation: TruncationSummary | None = None
+    marks: MarksSummary | None = None
+    without_invalid: dict[str, float] = {}
+    """The headline from the valid judgments alone, if some are invalid."""
     served_model: str | None = None
     """The model that the server named in its replies."""
     grades_sha256: str | None = None

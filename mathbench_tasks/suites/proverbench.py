@@ -45,7 +45,9 @@ def _accepts(steps: int, reply: str) -> float | None:
 
 
 def _aggregated(grade: Grade, how: Aggregate) -> float:
-    return aggregate([vote.value for vote in grade.votes], how) if grade.votes else 0.0
+    if grade.marked_by or not grade.votes:
+        return grade.score
+    return aggregate([vote.value for vote in grade.votes], how)
 
 
 class ProverBench(AdvancedMathSuite):

@@ -29,7 +29,7 @@ class Scoring:
 def measured(measure: Measure, scored: Sequence[Scored]) -> list[Scored]:
     """The problems with their metrics, as they read back from a run folder."""
     widest = f"maj@{max((len(item.grades) for item in scored), default=0)}"
-    found = [shares_of(measure, item) for item in scored]
+    found = [_shares_of(measure, item) for item in scored]
     if any(widest in shares for shares in found):
         found = [_with_majority(item, shares, widest) for item, shares in zip(scored, found, strict=True)]
     # As in lm-eval, a metric that the hook gives for only some problems is that of those problems.
@@ -40,7 +40,22 @@ def measured(measure: Measure, scored: Sequence[Scored]) -> list[Scored]:
     ]
 
 
-def shares_of(measure: Measure, item: Scored) -> Shares:
+def rescored(
+    measure: Measure, scored: Sequence[Scored], change: Callable[[Problem, Grade], Grade | None]
+) -> list[Scored]:
+    """The problems, had each grade been changed so, or left out for None. The hook runs only where a grade differs."""
+    found = []
+    for item in scored:
+        grades = tuple(filter(None, (change(item.problem, grade) for grade in item.grades)))
+        if grades == item.grades:
+            found.append(item)
+        elif grades:
+            changed = Scored(item.problem, grades)
+            found.append(replace(changed, metrics=item.metrics | _shares_of(measure, changed)))
+    return found
+
+
+def _shares_of(measure: Measure, item: Scored) -> Shares:
     try:
         shares = dict(measure(item.problem, item.grades))
         stored: Shares = json.loads(json.dumps(shares, allow_nan=False, default=lambda number: number.item()))

@@ -128,6 +128,10 @@ class Suite(ABC):
         except ValueError as error:
             raise OptionError(f"{self.task}: {error}") from None
 
+    @property
+    def lacks_judges(self) -> bool:
+        return self.judging is Judging.REQUIRED and not self.panel
+
     def judge_prompt(self, problem: Problem, text: str) -> Prompt:
         raise NotImplementedError(f"{self.task} refers nothing to judges")
 
