@@ -1,8 +1,8 @@
 """Opening the runs that a command names, each under a name of its own."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,24 @@ def named_runs(paths: Iterable[Path]) -> list[Run]:
         for run in in_natural_order(open_runs(path))
     }
     return distinctly_named(list(runs.values()))
+
+
+def in_meant_order(paths: Sequence[Path]) -> list[Path]:
+    """As given, but for paths that differ only in their numbers and stand as a shell expands `ckpt-*`.
+
+    Those take their places in natural order. Any other order was typed on purpose.
+    """
+    series = defaultdict(list)
+    for place, path in enumerate(paths):
+        series[re.sub(r"[0-9]+", "0", str(path))].append(place)
+    ordered = list(paths)
+    for places in series.values():
+        names = [str(paths[place]) for place in places]
+        # Most locales sort as if there were no punctuation.
+        if names in (sorted(names), sorted(names, key=lambda name: re.sub(r"[\W_]", "", name))):
+            for place, name in zip(places, sorted(names, key=_natural), strict=True):
+                ordered[place] = Path(name)
+    return ordered
 
 
 def distinctly_named(runs: list[Run]) -> list[Run]:
