@@ -29,6 +29,7 @@ class Caller:
     """`--model`, or None if the caller built the model itself."""
     args: Mapping[str, Any] = field(default_factory=dict)
     tasks: Mapping[str, Any] = field(default_factory=dict)
+    groups: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     chat_template: bool = False
     system_instruction: str | None = None
@@ -58,6 +59,7 @@ def find_caller() -> Caller | None:
         kind=model if isinstance(model, str) else None,
         args=simple_parse_args_string(args) if isinstance(args, str) else args,
         tasks=inner["eval_tasks"],
+        groups=inner.get("groups") or {},
         seed=outer.get("torch_random_seed", DEFAULT_OTHER_SEED),
         chat_template=bool(inner["apply_chat_template"]),
         system_instruction=inner["system_instruction"],

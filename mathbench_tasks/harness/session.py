@@ -50,6 +50,15 @@ class Session:
     def reports(self) -> bool:
         return self.ranks.reports
 
+    def aggregated(self, task: str) -> list[str]:
+        """The task's metrics that the run's groups average."""
+        return [
+            entry.metric
+            for group in self.caller.groups.values()
+            if any(member.task_name == task for member in group.get_all_tasks())
+            for entry in group.aggregate_metric_list or ()
+        ]
+
     def prepare(self, tasks: Sequence["MathbenchTask"]) -> None:
         """Every check that can be made before the model's first request, then the run folders."""
         if self.ranks.idle:

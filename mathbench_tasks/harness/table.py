@@ -1,9 +1,10 @@
 """What lm-eval is told of a graded task. Every figure is read from the run folder, and none is computed again."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import nan
 from typing import Any, Self
 
 from mathbench_tasks.items import Grade, Shares
@@ -29,10 +30,11 @@ class HarnessRows:
 
     figures: dict[str, float | str] = field(default_factory=dict)
     """By metric. `X_stderr`, listed after `X`, fills the ± column."""
-    higher_is_better: dict[str, bool] = field(default_factory=dict)
+    higher_is_better: dict[str, bool | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, suite: Suite, record: TaskRecord, summary: TaskSummary) -> Self:
+    def of(cls, suite: Suite, record: TaskRecord, summary: TaskSummary, aggregated: Iterable[str] = ()) -> Self:
+        """`aggregated` holds the task's metrics that one of the harness's groups averages."""
         widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
         rows = cls()
         for name, value in summary.metrics.items():
@@ -44,11 +46,15 @@ class HarnessRows:
         if gate := record.gate:
             rows._add("gate_passed", float(gate.verdict == Verdict.PASS), higher_is_better=True)
             rows._add("gate_difference", gate.difference / 100, higher_is_better=True)
-            rows._add("stopped_early", float(record.stopped_early), higher_is_better=True)
-            rows._add("generations", gate.draws, higher_is_better=False)
+            rows._add("stopped_early", float(record.stopped_early), higher_is_better=None)
+            rows._add("generations", gate.draws, higher_is_better=None)
+        # A group passes over a task that lacks a metric, and would show the mean of the others as its own score.
+        for name in aggregated if record.stopped_early else ():
+            if name not in rows.figures:
+                rows._add(name, nan, higher_is_better=suite.metric_in_force(name).higher_is_better)
         return rows
 
-    def _add(self, name: str, figure: float, *, higher_is_better: bool) -> None:
+    def _add(self, name: str, figure: float, *, higher_is_better: bool | None) -> None:
         self.figures[name], self.higher_is_better[name] = figure, higher_is_better
 
     def row(self, shares: Shares) -> Shares:

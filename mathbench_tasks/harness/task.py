@@ -117,9 +117,11 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
             # The harness looks at a task's first instance even when it has no documents.
             self._instances = [Instance("generate_until", {}, ("", {}), 0, (self.task_name, -1, 0))]
             if session.reports:
-                self._report(session.placed[self.task_name], session.questions.get(self.task_name, ()))
+                name = self.task_name
+                aggregated = session.aggregated(name) if isinstance(session, Session) else ()
+                self._report(session.placed[name], session.questions.get(name, ()), aggregated)
 
-    def _report(self, placed: PlacedTask, questions: Sequence[Question]) -> None:
+    def _report(self, placed: PlacedTask, questions: Sequence[Question], aggregated: Sequence[str]) -> None:
         """Hand the harness what the run folder holds."""
         name, folder = placed.name, placed.folder
         with folder.held():
@@ -130,7 +132,7 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
         self.config.metadata[METADATA_KEY] = logged.model_dump(mode="json")
         if Shard.from_environment():
             return
-        self._rows = HarnessRows.of(placed.suite, record, summary) if summary else NOT_SCORED
+        self._rows = HarnessRows.of(placed.suite, record, summary, aggregated) if summary else NOT_SCORED
         self.config.metric_list = self._rows.metric_list()
         scored = folder.scored(name, record, summary) if summary else [Scored(item, ()) for item in placed.problems]
         saved, contexts = placed.saved(), {question.problem.id: question.context for question in questions}
@@ -163,5 +165,5 @@ class MathbenchTask(ConfigurableTask):  # type: ignore[misc]
     def aggregation(self) -> dict[str, Callable[[Sequence[Any]], Any]]:
         return self._rows.aggregation()
 
-    def higher_is_better(self) -> dict[str, bool]:
+    def higher_is_better(self) -> dict[str, bool | None]:
         return self._rows.higher_is_better
