@@ -60,26 +60,32 @@ def check_setup(base: TaskRun, record: TaskRecord, problems: Sequence[Problem], 
     ]
     notes = list(_differences(_sampling(base.record, base.summary.grading), _sampling(record, grading)))
     notes += _in_force(base.record, record)
+    own = []
     if not refusals and not (base.record.stopped_early or record.stopped_early):
         if before.keys() != after.keys():
             notes.append(
                 f"BASE has {len(before):,} problems and NEW {len(after):,}; the {shared:,} shared are compared"
             )
         elif record.partial:
-            notes.append(f"both runs are partial: {record.problems:,} of {record.data.rows:,} problems")
-    return Findings(refusals, notes)
+            own.append(f"both runs are partial: {record.problems:,} of {record.data.rows:,} problems")
+    return Findings(refusals, notes, own)
 
 
 def check_replies(side: str, scored: Sequence[Scored]) -> Findings:
     grades = [grade for item in scored for grade in item.grades]
-    refusals = _too_empty(side, [grade.status is Status.EMPTY and not grade.truncated for grade in grades])
+    refusals = _too_empty(side, emptiness(scored))
     notes = []
     if markers := [grade.marked_by for grade in grades if grade.marked_by]:
         people = some(sorted(set(markers)), 3)
         notes.append(f"{len(markers):,} of {side}'s {len(grades):,} grades are people's marks ({people})")
     if refused := sum(grade.status is Status.REFUSED for grade in grades):
         notes.append(f"the server refused {refused:,} of {side}'s {len(grades):,} requests, which score 0")
-    return Findings(list(refusals), notes)
+    return Findings(list(refusals), own=notes)
+
+
+def emptiness(scored: Sequence[Scored]) -> list[bool]:
+    """Whether each reply is truly empty. One that spent its budget on reasoning is the model's own failure."""
+    return [grade.status is Status.EMPTY and not grade.truncated for item in scored for grade in item.grades]
 
 
 def check_stock(base: StockTask, new: StockTask, base_samples: Samples, new_samples: Samples) -> Findings:

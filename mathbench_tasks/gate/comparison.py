@@ -73,7 +73,11 @@ def compare_runs(
         reasons = "; ".join(f"{name}: {reason}" for name, reason in pairing.not_compared.items())
         refusals.append(f"The runs have no task in common that can be compared ({reasons}).")
     verdict = Verdict.INVALID if refusals else worst(found.verdict for found in differences if not found.advisory)
-    notes = [f"{name}: {note}." for name, found in pairing.findings.items() for note in (*found.notes, *found.own)]
+    notes = [
+        f"{name}: {note}{'' if note.endswith('?') else '.'}"
+        for name, found in pairing.findings.items()
+        for note in (*found.notes, *found.own)
+    ]
     if tolerance is None and len(shared := {pairing.rule(pair.task).tolerance for pair in pairing.pairs}) == 1:
         tolerance = shared.pop()
     outcome = verdict, EXIT_CODES[verdict], differences, refusals, pairing.not_compared, notes

@@ -69,7 +69,8 @@ class Difference:
     """Invalid if it turns on invalid judgments."""
     problems: int
     base: float
-    new: float
+    new: float | None
+    """None if NEW stopped early."""
     difference: Score
     """NEW minus BASE, in points."""
     adjusted: Score
@@ -83,7 +84,7 @@ class Difference:
     tolerance: float | None
     advisory: bool
     stopped_early: Look | None
-    """Set if NEW stopped early. `new` is then no score, and both intervals allow for the looks."""
+    """Set if NEW stopped early. Both intervals then allow for the looks."""
 
 
 def difference_of(pair: Pair, terms: Terms) -> Difference:
@@ -110,7 +111,7 @@ def difference_of(pair: Pair, terms: Terms) -> Difference:
         verdict=verdict,
         problems=len(pair.ids),
         base=tidy(100 * pair.base.value),
-        new=tidy(100 * pair.new.value),
+        new=None if terms.look else tidy(100 * pair.new.value),
         difference=Score.of(gain(LEVEL).scaled(pair.sign)),
         adjusted=Score.of(gain(family_level(terms.comparisons)).scaled(pair.sign)),
         lost=lost,

@@ -6,10 +6,12 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+from scipy.special import bdtrc
+
 from mathbench_common.replies import Reply
 from mathbench_tasks.config.task_plan import strata_of
 from mathbench_tasks.errors import MathbenchError, OptionError, RunError, suggest
-from mathbench_tasks.gate.comparable import check_replies, check_setup
+from mathbench_tasks.gate.comparable import MOST_EMPTY, check_replies, check_setup, emptiness
 from mathbench_tasks.gate.comparison import pairs_under, worst
 from mathbench_tasks.gate.difference import Difference, Look, Terms, difference_of
 from mathbench_tasks.gate.limits import limits_of, unknown_limits
@@ -17,6 +19,7 @@ from mathbench_tasks.gate.pairs import is_mean_score
 from mathbench_tasks.gate.rules import baseline_digest, rule_in
 from mathbench_tasks.grading.grades import RunningGrades
 from mathbench_tasks.grading.summary import grading_of
+from mathbench_tasks.items import Scored
 from mathbench_tasks.metrics.gate import Scope, Verdict
 from mathbench_tasks.metrics.sampling import balanced_order
 from mathbench_tasks.metrics.sequential import Schedule
@@ -33,6 +36,8 @@ from mathbench_tasks.scores.graded import TOP_UP, Graded, why_no_score
 from mathbench_tasks.suites.common.suite import Suite
 
 log = logging.getLogger(__name__)
+
+_BEYOND_CHANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -74,10 +79,10 @@ class RunningGate:
         look = Look(draws, len(self.order)) if part.record.stopped_early else None
         found = [difference_of(pair, Terms(self.rule, Scope.BENCHMARK, self.comparisons, look)) for pair in pairs]
         verdict = worst(one.verdict for one in found)
-        if look and verdict not in (Verdict.PASS, Verdict.REGRESSION):
-            return None
         if refusals := check_replies("NEW", scored).refusals:
             verdict = Verdict.INVALID
+        if look and verdict not in (Verdict.PASS, Verdict.REGRESSION) and not _surely_too_empty(scored):
+            return None
         log.info("%s: %s. %s", part.name, verdict, "; ".join([*refusals, *map(_described, found)]))
         return GateRecord(
             baseline=self.baseline_name,
@@ -89,6 +94,12 @@ class RunningGate:
             verdict=verdict,
             difference=found[0].difference.value,
         )
+
+
+def _surely_too_empty(scored: Sequence[Scored]) -> bool:
+    """A few empty replies in a short prefix may be chance. Many show a broken server, and waiting is a waste."""
+    empty = emptiness(scored)
+    return bool(bdtrc(sum(empty) - 1, len(empty), MOST_EMPTY) < _BEYOND_CHANCE)
 
 
 def _described(found: Difference) -> str:
@@ -213,7 +224,7 @@ def _gate(task: PlacedTask, run: Run, rule: GateRule) -> RunningGate:
         refusals.append("BASE has only some of these problems. Give NEW the same `subset`, or a smaller one")
     if refusals:
         raise _refusal(task.name, [f"with {run.path} as BASE and this run as NEW, {'; '.join(refusals)}"])
-    for note in found.notes:
+    for note in (*found.notes, *found.own):
         log.warning("%s, against the baseline: %s.", task.name, note)
     return gate
 

@@ -19,7 +19,7 @@ from mathbench_tasks.metrics.intervals import Estimate
 
 FIRST_LOOK = 24
 GROWTH = 1.2
-INFLATION = 1.9
+INFLATION = 1.7
 LEAD_ROUNDS = 8
 FEW_DRAWS = 160
 PASS_CAUTION = 1.0

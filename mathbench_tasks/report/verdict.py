@@ -51,8 +51,9 @@ def _meaning(comparison: Comparison) -> str:
         return f"The runs show a loss{where}."
     else:
         return f"The runs show no loss{where}. That does not rule one out: give --tolerance for that."
+    which = "that is not advisory" if any(advisory) else "compared"
     return {
-        Verdict.PASS: f"The runs rule out {loss} in everything {'that is not advisory' if any(advisory) else 'compared'}.",
+        Verdict.PASS: f"The runs rule out {loss} in everything {which}.",
         Verdict.REGRESSION: f"The runs show {loss}.",
         Verdict.INCONCLUSIVE: f"The runs neither show nor rule out {loss}.",
     }[comparison.verdict]
@@ -60,7 +61,7 @@ def _meaning(comparison: Comparison) -> str:
 
 def _row(found: Difference) -> list[str]:
     remark = " (% of BASE)" if found.metric == TOKENS else "" if found.higher_is_better else " (lower is better)"
-    new = "stopped early" if found.stopped_early else f"{found.new:.1f}"
+    new = "stopped early" if found.new is None else f"{found.new:.1f}"
     figures = f"{found.problems:,}", f"{found.base:.1f}", new, _change(found)
     return [found.task, found.metric + remark, _verdict(found), *figures, str(len(found.lost)), str(len(found.gained))]
 
@@ -104,7 +105,7 @@ def as_junit(comparison: Comparison) -> str:
         ElementTree.SubElement(case, "system-out").text = "\n".join(map(one_line, [message, *details]))
 
     for found in comparison.differences:
-        scores = "stopped early" if found.stopped_early else f"{found.base:.1f} to {found.new:.1f}"
+        scores = "stopped early" if found.new is None else f"{found.base:.1f} to {found.new:.1f}"
         message = f"{_verdict(found)}: {scores}, difference {_change(found)}"
         outcome = None if found.verdict is Verdict.PASS or found.advisory else "failure"
         add(f"{found.task} {found.metric}", outcome, found.verdict.value, message, [*_notes(found), *_flips(found)])
