@@ -60,7 +60,7 @@ def trend(
         from mathbench_common.files import replacing
         from mathbench_tasks.report.trend_plot import trend_plot
 
-        with replacing(output) as file:
+        with click.open_file("-", "wb") if str(output) == "-" else replacing(output) as file:
             file.write(trend_plot(found, form))
     else:
         save([as_json(found) if form == "json" else render(trend_blocks(found), form)], output)

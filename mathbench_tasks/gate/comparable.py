@@ -38,10 +38,10 @@ def check_task(base: TaskRun, new: TaskRun) -> Findings:
     assert base.summary
     assert new.summary
     found = check_setup(base, new.record, new.problems, new.summary.grading)
-    found += Findings(notes=list(_drifted(base.summary, new.summary)))
+    found += Findings(notes=[*_drifted(base.summary, new.summary), *marked(base.summary, new.summary)])
     for side, task, summary in zip(SIDES, (base, new), (base.summary, new.summary), strict=True):
-        found += check_replies(side, task.scored)
-        found += Findings(own=[f"{side}: {note.rstrip('.')}" for note in (*task.record.notes, *summary.notes)])
+        own = [f"{side}: {note.rstrip('.')}" for note in (*task.record.notes, *summary.notes)]
+        found += Findings(too_empty(side, task.scored), own=own)
     return found
 
 
@@ -51,10 +51,13 @@ def check_setup(base: TaskRun, record: TaskRecord, problems: Sequence[Problem], 
     before, after = ({problem.id: problem for problem in own} for own in (base.problems, problems))
     shared = len(before.keys() & after.keys())
     sampled = [_is_sampled(own) and shared > 0 for own in (base.record, record)]
+    remedy = ". Grade both with the same `golds`, by `mathbench grade RUN --config FILE`" * (
+        base.record.golds != record.golds
+    )
     refusals = [
         *_unshared(before, after, *sampled),
         *_changed("prompts", before, after, lambda problem: problem.prompt_digest),
-        *_changed("golds", before, after, lambda problem: problem.gold_digest),
+        *(found + remedy for found in _changed("golds", before, after, lambda problem: problem.gold_digest)),
         *_differences(_asked(base.record, base.problems, after), _asked(record, problems, before)),
         *_graded_differently(base.summary.grading, grading),
     ]
@@ -71,16 +74,9 @@ def check_setup(base: TaskRun, record: TaskRecord, problems: Sequence[Problem], 
     return Findings(refusals, notes, own)
 
 
-def check_replies(side: str, scored: Sequence[Scored]) -> Findings:
-    grades = [grade for item in scored for grade in item.grades]
-    refusals = _too_empty(side, emptiness(scored))
-    notes = []
-    if markers := [grade.marked_by for grade in grades if grade.marked_by]:
-        people = some(sorted(set(markers)), 3)
-        notes.append(f"{len(markers):,} of {side}'s {len(grades):,} grades are people's marks ({people})")
-    if refused := sum(grade.status is Status.REFUSED for grade in grades):
-        notes.append(f"the server refused {refused:,} of {side}'s {len(grades):,} requests, which score 0")
-    return Findings(list(refusals), own=notes)
+def too_empty(side: str, scored: Sequence[Scored]) -> list[str]:
+    """A refusal, or none."""
+    return list(_too_empty(side, emptiness(scored)))
 
 
 def emptiness(scored: Sequence[Scored]) -> list[bool]:
@@ -189,6 +185,16 @@ def _judged_differently(before: Grading, after: Grading) -> Iterator[str]:
         yield "the judges' prompts differ"
     elif old != now:
         yield f"the judges' rule differs ({', '.join(_differences(old, now))})"
+
+
+def marked(base: TaskSummary, new: TaskSummary | None) -> Iterator[str]:
+    """People seldom look at two runs equally closely. NEW may have no replies yet."""
+    before, after = (summary.marks.changed if summary and summary.marks else 0 for summary in (base, new))
+    if before or after:
+        yield (
+            f"people's marks changed {before:,} of BASE's scores and {after:,} of NEW's, so part of the difference may "
+            "be theirs"
+        )
 
 
 def _drifted(base: TaskSummary, new: TaskSummary) -> Iterator[str]:

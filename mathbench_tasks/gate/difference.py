@@ -22,6 +22,8 @@ from mathbench_tasks.metrics.sequential import look_interval
 from mathbench_tasks.policy import GateRule
 from mathbench_tasks.scores.graded import Score, tidy
 
+_OUTCOMES = {Verdict.PASS: "a pass", Verdict.REGRESSION: "a loss", Verdict.INCONCLUSIVE: "inconclusive"}
+
 
 @dataclass(frozen=True)
 class Look:
@@ -98,12 +100,12 @@ def difference_of(pair: Pair, terms: Terms) -> Difference:
     alone = Terms(terms.rule, terms.scope, 1, terms.look)
     if verdict is not Verdict.REGRESSION and terms.comparisons > 1 and alone.verdict(pair) is Verdict.REGRESSION:
         notes.append(f"Tested alone this would be a regression, but not as one of {terms.comparisons} comparisons.")
-    if pair.without_invalid and (otherwise := terms.verdict(pair.without_invalid)) is not verdict:
+    if turns := next(_turns(pair, terms, verdict), None):
         notes = [
-            f"The verdict turns on invalid judgments: it is {verdict} with them and {otherwise} without them. "
+            f"The verdict turns on invalid judgments: it is {_OUTCOMES[verdict]} with them, and {turns}. "
             "Mend the judge and regrade, or have a person mark those responses (`mathbench review`)."
         ]
-        verdict = Verdict.INVALID
+        verdict, samples, problems = Verdict.INVALID, None, None
     return Difference(
         task=pair.task,
         metric=pair.metric,
@@ -124,6 +126,14 @@ def difference_of(pair: Pair, terms: Terms) -> Difference:
         advisory=terms.rule.advisory,
         stopped_early=terms.look,
     )
+
+
+def _turns(pair: Pair, terms: Terms, verdict: Verdict) -> Iterator[str]:
+    for condition, other in pair.doubts.items():
+        if other is None:
+            yield f"nothing is left to compare {condition}"
+        elif (otherwise := terms.verdict(other)) is not verdict:
+            yield f"{_OUTCOMES[otherwise]} {condition}"
 
 
 def _flips(pair: Pair) -> tuple[list[Flip], list[Flip]]:

@@ -1,13 +1,13 @@
 """One metric of one task in two runs, on the problems that they share."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import isclose
 from statistics import fmean
 from typing import Any
 
-from mathbench_judges import aggregate
+from mathbench_tasks.gate.doubts import doubts
 from mathbench_tasks.items import Grade
 from mathbench_tasks.metrics.corpus import balanced_difference
 from mathbench_tasks.metrics.gate import Interval, Scope, change_interval
@@ -54,8 +54,8 @@ class Pair:
     """NEW minus BASE, if the metric is not a mean."""
     limit: float | None = None
     """In points. Set where the pair stands for a limit of the policy, which takes the place of the tolerance."""
-    without_invalid: "Pair | None" = None
-    """The same with invalid judgments left out, if there are any."""
+    doubts: Mapping[str, "Pair | None"] = field(default_factory=dict)
+    """By its condition, the pair under each other reading of invalid judgments. None if nothing is left to pair."""
 
     @property
     def sign(self) -> int:
@@ -80,6 +80,12 @@ def shared_places(base: Graded, new: Graded) -> dict[str, tuple[int, int]]:
 
 def pair_graded(base: Graded, new: Graded, name: str) -> Pair | None:
     """None for a metric that has no paired interval."""
+    if not (pair := _pair(base, new, name)):
+        return None
+    return replace(pair, doubts={condition: _pair(old, now, name) for condition, old, now in doubts(base, new)})
+
+
+def _pair(base: Graded, new: Graded, name: str) -> Pair | None:
     metric, blend = base.metric(name), BLENDS.get(base.metric(name).reduce)
     before, after = base.column(name), new.column(name)
     shared = {key: at for key, at in shared_places(base, new).items() if None not in (before[at[0]], after[at[1]])}
@@ -98,7 +104,7 @@ def pair_graded(base: Graded, new: Graded, name: str) -> Pair | None:
     pair = Pair(base.name, name, metric.higher_is_better, list(shared), sides[0], sides[1])
     if blend:
         return replace(pair, corpus_interval=lambda _: partial(balanced_difference, columns[0], columns[1], blend))
-    return replace(pair, without_invalid=_without_invalid(pair, base, new))
+    return pair
 
 
 def is_mean_score(graded: Graded, name: str) -> bool:
@@ -117,36 +123,6 @@ def is_mean_score(graded: Graded, name: str) -> bool:
 
 def is_greedy(graded: Graded) -> bool:
     return all(_decodes_greedily(task.record.generation.kwargs) for task in graded.members)
-
-
-def _without_invalid(pair: Pair, base: Graded, new: Graded) -> Pair | None:
-    """A problem that is left with no judgment in one run is taken to be unchanged."""
-    if not any(_has_invalid(grade) for side in (pair.base, pair.new) for own in side.grades for grade in own):
-        return None
-    before, after = (
-        [_valid_samples(*own, graded.summary.grading.aggregate) for own in zip(side.samples, side.grades, strict=True)]
-        for side, graded in ((pair.base, base), (pair.new, new))
-    )
-    filled = [(old or now or [0.0], now or old or [0.0]) for old, now in zip(before, after, strict=True)]
-    old_samples, new_samples = zip(*filled, strict=True)
-    return replace(pair, base=replace(pair.base, samples=old_samples), new=replace(pair.new, samples=new_samples))
-
-
-def _has_invalid(grade: Grade) -> bool:
-    return not grade.marked_by and any(vote.value is None for vote in grade.votes)
-
-
-def _valid_samples(samples: Sequence[float], grades: Sequence[Grade], how: str | None) -> list[float]:
-    scores = []
-    for grade in grades:
-        if not _has_invalid(grade):
-            scores.append(grade.score)
-        elif how and (valid := [vote.value for vote in grade.votes if vote.value is not None]):
-            scores.append(aggregate(valid, how))
-    if not scores or list(samples) == [grade.score for grade in grades]:
-        return scores
-    shift = fmean(scores) - fmean(grade.score for grade in grades)
-    return [min(max(fmean(samples) + shift, 0.0), 1.0)]
 
 
 def pair_stock(base: StockTask, new: StockTask, before: stock.Samples, after: stock.Samples) -> Iterator[Pair]:

@@ -5,21 +5,23 @@ from collections import Counter, deque
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from statistics import fmean
 
 from scipy.special import bdtrc
 
 from mathbench_common.replies import Reply
 from mathbench_tasks.config.task_plan import strata_of
-from mathbench_tasks.errors import MathbenchError, OptionError, RunError, suggest
-from mathbench_tasks.gate.comparable import MOST_EMPTY, check_replies, check_setup, emptiness
+from mathbench_tasks.errors import MathbenchError, NoScoreError, OptionError, RunError, suggest
+from mathbench_tasks.gate.comparable import MOST_EMPTY, check_setup, emptiness, marked, too_empty
 from mathbench_tasks.gate.comparison import pairs_under, worst
 from mathbench_tasks.gate.difference import Difference, Look, Terms, difference_of
+from mathbench_tasks.gate.doubts import MOST_INVALID, invalid_share
 from mathbench_tasks.gate.limits import limits_of, unknown_limits
 from mathbench_tasks.gate.pairs import is_mean_score
 from mathbench_tasks.gate.rules import baseline_digest, rule_in
 from mathbench_tasks.grading.grades import RunningGrades
+from mathbench_tasks.grading.invalid import broken_judge
 from mathbench_tasks.grading.summary import grading_of
-from mathbench_tasks.items import Scored
 from mathbench_tasks.metrics.gate import Scope, Verdict
 from mathbench_tasks.metrics.sampling import balanced_order
 from mathbench_tasks.metrics.sequential import Schedule
@@ -72,6 +74,13 @@ class RunningGate:
             return None
         part = self.prefix(draws)
         scored, summary = grades.of(part, saved)
+        if fault := broken_judge(part, scored):
+            judged = sum(bool(grade.votes) for item in scored for grade in item.grades)
+            if not part.record.stopped_early:
+                raise NoScoreError(fault)
+            if _beyond_chance(invalid_share(scored), judged, MOST_INVALID):
+                raise NoScoreError(f"{fault}\nThe gate stopped generating. The same lm_eval command resumes it.")
+            return None
         run = TaskRun(part.name, part.record, summary, part.problems, scored, lambda *_: None, part.folder.path)
         pairs, refusals = pairs_under(self.rule, self.baseline, Graded(part.name, [run]))
         if refusals or not pairs:
@@ -79,9 +88,10 @@ class RunningGate:
         look = Look(draws, len(self.order)) if part.record.stopped_early else None
         found = [difference_of(pair, Terms(self.rule, Scope.BENCHMARK, self.comparisons, look)) for pair in pairs]
         verdict = worst(one.verdict for one in found)
-        if refusals := check_replies("NEW", scored).refusals:
+        if refusals := too_empty("NEW", scored):
             verdict = Verdict.INVALID
-        if look and verdict not in (Verdict.PASS, Verdict.REGRESSION) and not _surely_too_empty(scored):
+        hopeless = _beyond_chance(fmean(emptiness(scored)), draws, MOST_EMPTY)
+        if look and verdict not in (Verdict.PASS, Verdict.REGRESSION) and not hopeless:
             return None
         log.info("%s: %s. %s", part.name, verdict, "; ".join([*refusals, *map(_described, found)]))
         return GateRecord(
@@ -96,10 +106,9 @@ class RunningGate:
         )
 
 
-def _surely_too_empty(scored: Sequence[Scored]) -> bool:
-    """A few empty replies in a short prefix may be chance. Many show a broken server, and waiting is a waste."""
-    empty = emptiness(scored)
-    return bool(bdtrc(sum(empty) - 1, len(empty), MOST_EMPTY) < _BEYOND_CHANCE)
+def _beyond_chance(share: float, replies: int, most: float) -> bool:
+    """A few faults in a short prefix may be chance. Many show a broken server or judge, and going on is a waste."""
+    return bool(bdtrc(round(share * replies) - 1, replies, most) < _BEYOND_CHANCE)
 
 
 def _described(found: Difference) -> str:
@@ -218,13 +227,18 @@ def _gate(task: PlacedTask, run: Run, rule: GateRule) -> RunningGate:
     gate = RunningGate(task, Graded(task.name, [base]), run.name, rule, _is_finished(task))
     # Whether the reasoning is open may show only in the replies, and is no ground for a refusal.
     grading = grading_of(task.suite, opened=base.summary.grading.open_reasoning)
-    found = check_setup(base, task.record, task.problems, grading) + check_replies("BASE", base.scored)
-    refusals = [*found.refusals, *unknown_limits(rule, gate.baseline), *_undecidable(gate)]
+    found = check_setup(base, task.record, task.problems, grading)
+    refusals = [
+        *found.refusals,
+        *too_empty("BASE", base.scored),
+        *unknown_limits(rule, gate.baseline),
+        *_undecidable(gate),
+    ]
     if not found.refusals and not {problem.id for problem in base.problems} >= {p.id for p in task.problems}:
         refusals.append("BASE has only some of these problems. Give NEW the same `subset`, or a smaller one")
     if refusals:
         raise _refusal(task.name, [f"with {run.path} as BASE and this run as NEW, {'; '.join(refusals)}"])
-    for note in (*found.notes, *found.own):
+    for note in (*found.notes, *marked(base.summary, None)):
         log.warning("%s, against the baseline: %s.", task.name, note)
     return gate
 

@@ -13,6 +13,7 @@ from mathbench_tasks.gate.difference import Look, Terms
 from mathbench_tasks.gate.pairs import Pair, pair_graded, pair_stock
 from mathbench_tasks.items import Grade
 from mathbench_tasks.metrics.gate import Scope, family_level
+from mathbench_tasks.metrics.intervals import Estimate
 from mathbench_tasks.policy import GateRule
 from mathbench_tasks.runs.run import Run
 from mathbench_tasks.scores import stock
@@ -159,6 +160,10 @@ def _result(run: Run, name: str, metrics: Sequence[str], notes: list[str]) -> _R
     return _Result(run, name, {metric: score for metric, score in found.items() if score}, graded)
 
 
+def _direction(gain: Estimate) -> Direction:
+    return Direction.BETTER if gain.low > 0 else Direction.WORSE if gain.high < 0 else Direction.UNCLEAR
+
+
 def _points(
     results: Sequence[_Result], metric: str, scope: Scope, comparisons: int, notes: list[str]
 ) -> Iterator[Point]:
@@ -169,8 +174,12 @@ def _points(
             notes.append(f"{new.task}: {new.run.name} (NEW) is not compared with {base.run.name} (BASE): {pair}.")
             return None
         look = min(filter(None, (base.look, new.look)), key=lambda look: look.draws, default=None)
-        gain = Terms(GateRule(), scope, comparisons, look).gain(pair)(family_level(comparisons))
-        direction = Direction.BETTER if gain.low > 0 else Direction.WORSE if gain.high < 0 else Direction.UNCLEAR
+        terms, level = Terms(GateRule(), scope, comparisons, look), family_level(comparisons)
+        direction = _direction(gain := terms.gain(pair)(level))
+        others = (other and _direction(terms.gain(other)(level)) for other in pair.doubts.values())
+        if direction is not Direction.UNCLEAR and any(other is not direction for other in others):
+            notes.append(f"{new.task}: whether {new.run.name} differs from {base.run.name} turns on invalid judgments.")
+            direction = Direction.UNCLEAR
         return Step(base.run.name, len(pair.ids), Score.of(gain.scaled(pair.sign)), direction)
 
     sign = 1 if results[0].higher_is_better(metric) else -1
