@@ -130,8 +130,8 @@ def _task(task: TaskRun, graders: Sequence[Grader]) -> TaskResult:
         notes=protocol.task_notes(task),
         cautions=list(protocol.cautions(task)),
     )
-    if not task.summary:
-        return replace(result, no_score=why_no_score(task))
+    if not task.summary or record.stopped_early:
+        return replace(result, no_score=why_no_score(task), stopped_early=record.stopped_early)
     return _scored(replace(result, confusion=task.summary.confusion), Graded(task.name, [task]), graders)
 
 
@@ -149,6 +149,8 @@ def _pool(name: str, members: Sequence[TaskRun], graders: Sequence[Grader]) -> T
     )
     if waiting := [task.name for task in members if not task.summary]:
         return replace(result, no_score=f"incomplete: there is no score for {some(waiting)}")
+    if stopped := [task.name for task in members if task.record.stopped_early]:
+        return replace(result, no_score=f"stopped early by the gate in {some(stopped)}", stopped_early=True)
     return _scored(result, Graded(name, members), graders)
 
 
