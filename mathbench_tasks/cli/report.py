@@ -82,5 +82,5 @@ def report(
         case "csv":
             save([as_csv(built)], output)
         case markup:
-            blocks = card_blocks(built) if card else report_blocks(built, with_card=markup != "text")
+            blocks = card_blocks(built) if card else report_blocks(built, for_terminal=markup == "text")
             save([render(blocks, markup)], output)

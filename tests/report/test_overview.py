@@ -1,11 +1,15 @@
 import csv
 import io
+import json
 
 import pytest
 
-from tests.report.making import ANSWERS, RIGHT, answer_rows, command, figures, make_run, outcomes
-from tests.support.rows import grading_row
-from tests.support.running import evaluate
+from tests.report.making import ANSWERS, answer_rows, command, figures, make_run, outcomes
+from tests.servers import OpenAIServer
+from tests.support.rows import grading_row, proof_row
+from tests.support.running import evaluate, judge_at
+
+POOL, SUBSETS = "olympiadbench_open", ["olympiadbench_oe_to_maths_en_comp", "olympiadbench_oe_to_maths_zh_cee"]
 
 
 @pytest.fixture(scope="module")
@@ -69,15 +73,63 @@ def test_other_golds_are_named_beside_the_score_in_place_of_a_difference(pair, t
     assert [row["value"] for row in rows if row["metric"] == "acc_difference"] == [""]
 
 
+def make_pool(folder, wrong=(), golds=("1", "1")):
+    for subset, gold in zip(SUBSETS, golds, strict=False):
+        rows = [{"id": n, "question": f"Q{n}", "final_answer": [gold]} for n in range(8)]
+        make_run(folder, outcomes(8, wrong), rows, subset)
+    return folder
+
+
 def test_a_pool_comes_before_its_subsets(tmp_path):
-    rows = [{"id": n, "question": f"Q{n}", "final_answer": ["1"]} for n in range(8)]
-    subsets = ["olympiadbench_oe_to_maths_en_comp", "olympiadbench_oe_to_maths_zh_cee"]
-    for subset in subsets:
-        make_run(tmp_path / "a", [[RIGHT]] * 8, rows, subset)
-        make_run(tmp_path / "b", outcomes(8, range(6)), rows, subset)
-    lines = command("report", tmp_path / "a", tmp_path / "b").out.splitlines()
-    assert [line.split()[0] for line in lines if line.startswith("olympiad")][:3] == ["olympiadbench_open", *subsets]
+    lines = command("report", make_pool(tmp_path / "a"), make_pool(tmp_path / "b", range(6))).out.splitlines()
+    assert [line.split()[0] for line in lines if line.startswith("olympiad")][:3] == [POOL, *SUBSETS]
     assert "- b is worse on OlympiadBench (open-ended)." in lines
+
+
+def test_a_pool_says_which_subsets_cannot_be_compared(tmp_path):
+    base = make_pool(tmp_path / "a")
+    one = against(base, make_pool(tmp_path / "b", golds=("1", "2")), task=POOL)
+    assert (one["changes"]["acc"]["problems"], one["notes"][0]) == (8, f"the difference leaves out {SUBSETS[1]}")
+    assert one["notes"][1].startswith(f"in {SUBSETS[1]}, the golds differ in 8")
+    both = make_pool(tmp_path / "c", golds=("2", "2"))
+    assert "- c cannot be compared on OlympiadBench (open-ended)." in command("report", base, both).out
+    assert "(2) The golds differ in 8" in command("report", base, both, "--card").out
+
+
+def test_a_task_that_a_run_lacks_is_named(pair, tmp_path):
+    assert "was not run on IMO-AnswerBench." in command("report", pair[0], make_pool(tmp_path / "b")).out
+
+
+def test_a_runs_own_warning_stands_beside_its_own_score_without_the_advice(pair, tmp_path):
+    replies = outcomes(200, samples=2)
+    replies[0].pop()
+    lines = command("report", make_run(tmp_path / "uneven", replies), pair[0]).out.splitlines()
+    assert "- Note 1: 1 problems have fewer than 2 responses." in lines
+    assert next(line for line in lines if "baseline" in line).endswith(" 1")
+
+
+def test_a_terminal_gets_short_names_and_a_key_to_them(tmp_path):
+    names = [f"lab/reasoner-32b-rl-mixture-v7-step-{step}-bf16" for step in (100, 200)]
+    runs = [make_run(tmp_path / str(place), outcomes(4), model_name=name) for place, name in enumerate(names)]
+    written = command("report", *runs).out
+    assert written.startswith("Against …step-100…")
+    assert f"- …step-200… is {names[1]}" in written
+    assert "…" not in command("report", *runs, "--format", "md").out
+
+
+def test_a_key_among_an_old_folders_judge_settings_is_in_no_format(tmp_path):
+    with OpenAIServer(lambda body: "<points>7 out of 7</points>") as server:
+        runs = [
+            make_run(tmp_path / name, [["A proof."]], [proof_row(1)], "imo_proofbench", judges=[judge_at(server)])
+            for name in "ab"
+        ]
+    stored = json.loads((runs[1] / "summary.json").read_text())
+    (judge,) = stored["tasks"]["imo_proofbench"]["grading"]["judges"].values()
+    judge |= {"extra_body": {"api_key": "hunter22"}, "base_url": "http://me:hunter22@127.0.0.1/v1"}
+    (runs[1] / "summary.json").write_text(json.dumps(stored))
+    for form in ("text", "md", "latex", "html", "csv", "json"):
+        written = command("report", *runs, "--format", form).out
+        assert ("the judges differ" in written, "hunter22" in written) == (True, False)
 
 
 def test_the_card_has_real_names_the_budget_and_no_diagnostics(tmp_path, real_data):

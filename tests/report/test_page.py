@@ -113,6 +113,22 @@ def test_the_lost_problems_are_one_click_away_with_both_responses_side_by_side(r
     assert left.locator("math").count() > 5
 
 
+def test_the_list_keeps_lost_gained_and_unchanged_apart(real, show):
+    page, (first, second) = show(real[0]), real[1]
+    lost, gained = (sum(pair == flip for pair in zip(first, second, strict=True)) for flip in ((1, 0), (0, 1)))
+    groups = page.locator("#list .row").evaluate_all("rows => rows.map(row => row.dataset.group)")
+    assert groups == ["Lost"] * lost + ["Gained"] * gained + ["Unchanged"] * (100 - lost - gained)
+    assert "\\" not in page.inner_text("#list")
+
+
+def test_the_sample_that_the_page_opens_on_has_a_link(real, show):
+    page = show(real[0])
+    link = page.get_attribute("text=link to this sample", "href")
+    page.goto("about:blank")
+    assert f"problem={lost_ids(real)[0]}&samples=1-1" in link
+    assert on_first_screen(show(real[0], link.removeprefix("#")), "#detail h3")
+
+
 def test_a_link_survives_a_reload_and_back_undoes_a_step(real, show):
     page, lost = show(real[0]), lost_ids(real)
     choose(page, "lost", 1)
@@ -134,7 +150,7 @@ def test_search_covers_the_statement_and_the_list_grows_as_it_scrolls(real, show
     page.wait_for_selector("#list .row >> nth=119")
     page.fill("#search", "Prime Number")
     expected = [str(row["id"]) for row in rows if "prime number" in row["question"].lower()]
-    assert page.locator("#list .row b").all_inner_texts() == expected != []
+    assert sorted(page.locator("#list .row b").all_inner_texts()) == sorted(expected) != []
     page.fill("#search", "no such words")
     page.wait_for_selector("text=No problem matches.")
 
@@ -144,7 +160,7 @@ def test_a_few_keys_reach_a_sample(real, show):
     for key in ("Tab", "Enter", "ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     page.wait_for_selector("#detail:focus")
-    assert detail(page).locator("h3").inner_text().split()[0] == str(real[2][2]["id"])
+    assert detail(page).locator("h3").inner_text().split()[0] == lost_ids(real)[2]
     assert on_first_screen(page, "#detail h3")
 
 
@@ -171,6 +187,7 @@ def test_a_problem_shows_its_figure_and_its_unit_on_a_phone(shared, tmp_path, sh
     page.wait_for_function("() => document.querySelector('#detail img')?.naturalWidth > 100")
     assert page.locator("#detail figure").count() == len(re.findall("<img_", row["context"] + row["question"]))
     assert "Unit" in detail(page).inner_text()
+    assert page.locator(".statement").bounding_box()["height"] < PHONE["height"] / 2
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mathbench_tasks.report.html.labels import short_names
-from mathbench_tasks.report.html.prose import answer_html, as_html
+from mathbench_tasks.report.html.prose import answer_html, as_html, opening_html
+from mathbench_tasks.report.release.names import short_names
 
 PIECES = [
     *("$", "$$", "\\(", "\\)", "\\[", "\\]", "{", "}", "\\boxed{", "\\frac", "\\text{", "\\textbf{", "\\item", "2"),
@@ -76,7 +76,13 @@ def test_markdown_and_text_commands_become_markup(text, markup):
 
 @pytest.mark.parametrize(
     ("answer", "shown"),
-    [(r"\text{all even numbers } n", "★"), ("3^n-1", "★"), (r"All $n$ with n \geq 2", "All ★ with n ★ 2")],
+    [
+        (r"\text{all even numbers } n", "★"),
+        ("3^n-1", "★"),
+        (r"All $n$ with n \geq 2", "All ★ with n ★ 2"),
+        (r"$\frac{7}{18}", "★"),
+        ("$40", "$40"),
+    ],
 )
 def test_an_answer_is_mathematics_unless_it_is_words(answer, shown):
     assert words(answer_html(answer)) == shown
@@ -92,6 +98,11 @@ def test_a_looping_reply_is_still_shown(piece):
 def test_no_text_adds_an_element_or_an_attribute_of_its_own(text):
     plain = r"p|br /|br|hr /|em|strong|code|samp|h[56]|[uo]l|li|table|thead|tbody|t[rhd]|ol start=\"\d+\""
     assert [tag for tag in re.findall("</?([^>]*)>", outline(as_html(text))) if not re.fullmatch(plain, tag)] == []
+
+
+def test_an_opening_is_one_line_and_cuts_no_formula():
+    html = opening_html(f"Let\n\n$$a$$ and $b{' + b' * 100}$ be given. Find $c$.")
+    assert (words(html), "block" in html) == ("Let ★ and ★", False)
 
 
 def statements(path):

@@ -49,6 +49,8 @@ _MACROS = {
     "mathbbm": r"\mathbb{#1}",
     "eqref": r"\text{(#1)}",
     "ce": r"\mathrm{#1}",
+    "lcm": r"\operatorname{lcm}",
+    "textbackslash": r"\backslash",
     "qed": r"\square",
     "AA": r"\text{Å}",
     **dict.fromkeys(("dotsc", "dotso", "hdots"), r"\ldots"),

@@ -2,7 +2,7 @@
 
 import hashlib
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from mathbench_tasks.report.html.plots import plots_by_task
 from mathbench_tasks.report.html.problems import shared_problems
 from mathbench_tasks.report.release import overview
 from mathbench_tasks.report.release.card import card_blocks
-from mathbench_tasks.report.release.results import Report
+from mathbench_tasks.report.release.names import reworded, shortener
+from mathbench_tasks.report.release.results import Report, RunResult
 from mathbench_tasks.report.release.tables import detail_blocks, protocol_blocks, score_blocks
 from mathbench_tasks.runs.run import Run
 
@@ -30,6 +31,7 @@ def page(report: Report, runs: Sequence[Run], *, include_confidential: bool, mos
     )
     environment.filters |= {"figure": figure, "kind": lambda block: type(block).__name__}
     labels = run_labels([run.name for run in runs], report.baseline)
+    environment.filters["short"] = shorten = shortener([run.name for run in runs])
     problems = shared_problems(runs, list(report.by_task()), include_confidential=include_confidential)
     browsable = {name for shared in problems for name in (shared.task, shared.suite.pool)}
     standings, card = overview.standings(report), list(card_blocks(report))
@@ -38,21 +40,24 @@ def page(report: Report, runs: Sequence[Run], *, include_confidential: bool, mos
 
     def shortly(blocks: Iterator[Block]) -> Iterator[Block]:
         """With the runs' short names over the columns."""
-        short = {label.name: f"{label.letter} · {label.short}" for label in labels if len(labels) > 1}
-        for block in without_empty(blocks):
+        short = {label.short: f"{label.letter} · {label.short}" for label in labels if len(labels) > 1}
+        for block in reworded(without_empty(blocks), shorten):
             if isinstance(block, Table):
                 block = replace(block, headers=[short.get(header, header) for header in block.headers])
             yield block
 
     return environment.get_template("page.html").generate(
-        runs=[asdict(label) for label in labels],
+        runs=[
+            asdict(label) | {"refusals": _refusals(run, shorten)}
+            for label, run in zip(labels, report.runs, strict=True)
+        ],
         baseline=report.baseline,
         conclusions=overview.conclusions(report),
         standings=standings,
         method=overview.METHOD,
         reach=max([1.0, *(abs(end or 0) for change in changes for end in (change.low, change.high))]),
         tasks={standing.task: standing for standing in standings if standing.task in browsable},
-        plots=plots_by_task(report, problems),
+        plots=plots_by_task(report, problems, labels),
         scores=list(shortly(score_blocks(report)))[1:],
         details=list(shortly(detail_blocks(report))),
         protocol=list(protocol_blocks(report))[1:],
@@ -63,6 +68,12 @@ def page(report: Report, runs: Sequence[Run], *, include_confidential: bool, mos
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _refusals(run: RunResult, shorten: Callable[[str], str]) -> dict[str, str]:
+    """By task, why the run cannot be compared with the baseline."""
+    found = {task: result.against_baseline for task, result in run.tasks.items()}
+    return {task: shorten("; ".join(own.refusals)) for task, own in found.items() if own and own.refusals}
 
 
 def _joined(folder: str, names: Sequence[str], suffix: str) -> str:

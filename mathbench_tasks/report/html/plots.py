@@ -13,14 +13,15 @@ from matplotlib.ticker import FuncFormatter
 from mathbench_common.text import one_line
 from mathbench_tasks.report.drawing import COLOURS, GRID, INK, colour, drawing
 from mathbench_tasks.report.graders import Confusion, confusion_axes
+from mathbench_tasks.report.html.labels import RunLabel
 from mathbench_tasks.report.html.problems import SharedProblem
 from mathbench_tasks.report.release.results import Report, TaskResult
 from mathbench_tasks.report.release.tables import slice_of, varied_tags
 from mathbench_tasks.scores.graded import Score
 
-_WIDTH, _HEIGHT = 4.4, 2.7
+_WIDTH, _HEIGHT = 3.6, 2.6
 """In inches: about a phone's width, so that the text is as large there as on the page around it."""
-_LONGEST_LABEL = 22
+_LONGEST_LABEL = 18
 _MOST_GROUPS = 30
 _THEMED = {INK: "var(--ink)", GRID: "var(--line)"} | {own: f"var(--run-{place})" for place, own in enumerate(COLOURS)}
 
@@ -36,35 +37,30 @@ class Plot:
     """How to read it."""
 
 
-def plots_by_task(report: Report, problems: Sequence[SharedProblem]) -> dict[str, list[Plot]]:
+def plots_by_task(
+    report: Report, problems: Sequence[SharedProblem], labels: Sequence[RunLabel]
+) -> dict[str, list[Plot]]:
     """By the task's title. A pool's plots stand for those of its subsets."""
     results_of = report.by_task()
+    letters = [label.letter if len(labels) > 1 else "" for label in labels]
     found: dict[str, list[Plot]] = {}
     for task, results in results_of.items():
         first = next(result for result in results if result)
         if not any(pool and pool.metrics for pool in results_of.get(first.pool or "", ())):
             plots = found.setdefault(first.title, [])
-            plots += _budget_plots(results)
-            plots += _length_plots(results, [shared for shared in problems if task in (shared.task, shared.suite.pool)])
-            plots += [*_sample_plots(results), *_category_plots(results), *_confusion_plots(report, task)]
+            own = [shared for shared in problems if task in (shared.task, shared.suite.pool)]
+            plots += [*_budget_plots(results, letters), *_length_plots(results, own, letters)]
+            plots += [*_sample_plots(results, letters), *_category_plots(results), *_confusion_plots(report, task)]
     return {title: plots for title, plots in found.items() if plots}
 
 
-def _budget_plots(results: Results) -> Iterator[Plot]:
-    if not (curves := {run: result.tokens.by_budget for run, result in enumerate(results) if result and result.tokens}):
-        return
-    with drawing(_WIDTH, _HEIGHT) as figure:
-        axes = figure.subplots()
-        for run, points in curves.items():
-            budgets = [max(budget, 1) for budget in points]
-            axes.plot(budgets, list(points.values()), "-o", color=colour(run), markersize=3, clip_on=False)
-        _doubling(axes, "Token budget")
-        _percent(axes)
-        axes.set_ylim(bottom=0)
-        yield Plot("Score against token budget", _svg(figure), "A reply that is longer than the budget earns nothing.")
+def _budget_plots(results: Results, letters: Sequence[str]) -> Iterator[Plot]:
+    if curves := {run: result.tokens.by_budget for run, result in enumerate(results) if result and result.tokens}:
+        svg = _curves(curves, letters, "Token budget")
+        yield Plot("Score against token budget", svg, "A longer reply earns nothing.")
 
 
-def _length_plots(results: Results, problems: Sequence[SharedProblem]) -> Iterator[Plot]:
+def _length_plots(results: Results, problems: Sequence[SharedProblem], letters: Sequence[str]) -> Iterator[Plot]:
     lengths: dict[int, list[int]] = {run: [] for run, result in enumerate(results) if result and result.tokens}
     for shared in problems:
         for run in lengths.keys() & shared.attempts.keys():
@@ -73,40 +69,52 @@ def _length_plots(results: Results, problems: Sequence[SharedProblem]) -> Iterat
         return
     shortest, longest = min(map(min, lengths.values())), max(map(max, lengths.values()))
     edges = np.geomspace(shortest / 1.1, longest * 1.1, 25)
-    with drawing(_WIDTH, _HEIGHT) as figure:
+    counts = {run: np.histogram(own, edges)[0] / len(own) for run, own in lengths.items()}
+    tallest = max(map(max, counts.values()))
+    with drawing(_WIDTH, max(_HEIGHT, 0.25 * len(lengths))) as figure:
         axes = figure.subplots()
-        for run, own in lengths.items():
-            shares = 100 * np.histogram(own, edges)[0] / len(own)
-            axes.stairs(shares, edges, color=colour(run), linewidth=1.5)
-            axes.stairs(shares, edges, color=colour(run), fill=True, alpha=0.3 / len(lengths))
+        for row, (run, own) in enumerate(lengths.items()):
+            heights = 0.85 * counts[run] / tallest - row
+            axes.stairs(heights, edges, baseline=-row, color=colour(run), fill=True, alpha=0.75)
+            axes.vlines(float(np.median(own)), -row, 0.4 - row, color=INK, linewidth=1.2)
+        axes.set_yticks([0.3 - row for row in range(len(lengths))], [letters[run] for run in lengths])
         _doubling(axes, "Output tokens")
-        _percent(axes)
-        yield Plot("Lengths of the replies", _svg(figure), "The share of replies of each length.")
+        axes.grid(axis="x")
+        yield Plot("Lengths of the replies", _svg(figure), "How many have each length, and the median.")
 
 
-def _sample_plots(results: Results) -> Iterator[Plot]:
+def _sample_plots(results: Results, letters: Sequence[str]) -> Iterator[Plot]:
     """At k = 1 both are the share of samples with full marks."""
-    curves = {}
-    for run, result in enumerate(results):
-        metrics = result.metrics if result else {}
-        single = metrics.get("pass_rate") or metrics.get("acc")
-        for kind in ("pass", "maj"):
+    for kind, key in (("pass", "Any of k samples earns full marks."), ("maj", "The majority of k samples is right.")):
+        curves = {}
+        for run, result in enumerate(results):
+            metrics = result.metrics if result else {}
+            single = metrics.get("pass_rate") or metrics.get("acc")
             named = (re.fullmatch(rf"{kind}@(\d+)", name) for name in metrics)
             if points := {int(name[1]): metrics[name[0]].value for name in named if name}:
-                curves[run, kind] = dict(sorted((({1: single.value} if single else {}) | points).items()))
-    if not curves:
-        return
+                curves[run] = dict(sorted((({1: single.value} if single else {}) | points).items()))
+        if curves:
+            yield Plot(f"{kind}@k", _curves(curves, letters, "Samples, k"), key)
+
+
+def _curves(curves: Mapping[int, Mapping[int, float]], letters: Sequence[str], label: str) -> str:
+    """By run, scores against a count that doubles. Each curve ends in its run's letter."""
     with drawing(_WIDTH, _HEIGHT) as figure:
         axes = figure.subplots()
-        for (run, kind), points in curves.items():
-            style, marked = "-o" if kind == "pass" else "--s", [k.bit_count() == 1 or k == max(points) for k in points]
-            axes.plot(list(points), list(points.values()), style, color=colour(run), markersize=3.5, markevery=marked)
-        _doubling(axes, "Samples, k")
-        _percent(axes)
-        if any(kind == "maj" for _, kind in curves):
-            yield Plot("pass@k and maj@k", _svg(figure), "Solid: any of k samples is right. Dashed: their majority is.")
-        else:
-            yield Plot("pass@k", _svg(figure), "Any of k samples earns full marks.")
+        for run, points in curves.items():
+            marked = [count.bit_count() == 1 or count == max(points) for count in points]
+            counts = [max(count, 1) for count in points]
+            axes.plot(counts, list(points.values()), "-o", color=colour(run), markersize=3, markevery=marked)
+        _doubling(axes, label)
+        axes.yaxis.set_major_formatter("{x:g}%")
+        axes.grid()
+        bottom, top = axes.get_ylim()
+        ceiling = top
+        for end, run in sorted(((points[max(points)], run) for run, points in curves.items()), reverse=True):
+            height = min(end, ceiling)
+            axes.text(1.01, height, letters[run], color=colour(run), va="center", transform=axes.get_yaxis_transform())
+            ceiling = height - 0.065 * (top - bottom)
+        return _svg(figure)
 
 
 def _category_plots(results: Results) -> Iterator[Plot]:
@@ -163,11 +171,6 @@ def _doubling(axes: Axes, label: str) -> None:
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x / 1024:g}K" if x >= 1024 else f"{x:g}"))
     axes.set_xlabel(label)
-
-
-def _percent(axes: Axes) -> None:
-    axes.yaxis.set_major_formatter("{x:g}%")
-    axes.grid()
 
 
 def _label(text: str) -> str:

@@ -5,7 +5,7 @@ The text cannot add markup of its own: it has no HTML, links or images, and what
 
 import re
 from html import escape
-from itertools import chain, count
+from itertools import chain, count, takewhile
 
 import pyromark
 
@@ -38,6 +38,8 @@ _LAYOUT = re.compile(
     r"|(?:noindent|centering|(?:small|med|big)skip|hfill|q?quad)(?![a-zA-Z])|[ ,;])"
 )
 _ESCAPED = re.compile(r"\\\\|\\newline|\\([$%&#_{}])")
+_UNCLOSED = re.compile(r"\$[^$]*\\[^$]*\Z")
+_OPENING = 120
 _DELIMITED = re.compile(r"\$|\\[(\[]")
 
 
@@ -64,9 +66,19 @@ def as_html(text: str) -> str:
     return "".join(chain.from_iterable(zip(between, [*inserts, ""], strict=True)))
 
 
+def opening_html(text: str) -> str:
+    """The start of a text as one line, cut where it leaves no formula open."""
+    starts_within = takewhile(lambda found: found.start() < _OPENING, FORMULA.finditer(text))
+    end = max([_OPENING, *(found.end() for found in starts_within)])
+    return as_html(" ".join(text[:end].split())).replace(' display="block"', "")
+
+
 def answer_html(text: str) -> str:
     """A final answer is mathematics even with no delimiters, unless it is words."""
-    bare = text and not _DELIMITED.search(text.replace(r"\$", "")) and not is_words(text)
+    unescaped = text.replace(r"\$", "")
+    if unescaped.count("$") % 2 and _UNCLOSED.search(unescaped):  # as in some published golds
+        return as_html(f"{text}$")
+    bare = text and not _DELIMITED.search(unescaped) and not is_words(text)
     return (bare and mathml(text)) or as_html(text)
 
 

@@ -14,12 +14,13 @@ def card_blocks(report: Report) -> Iterator[Block]:
     rows: list[list[str]] = []
     protocols: list[str] = []
     numbers: dict[str, int] = {}
+    baseline = next((run for run in report.runs if run.name == report.baseline), report.runs[0])
 
-    def cell(result: TaskResult | None, metric: str) -> str:
+    def cell(task: str, result: TaskResult | None, metric: str) -> str:
         if result is None:
             return ABSENT
         shown = result.shown(metric)
-        refusals = result.against_baseline.refusals if result.against_baseline and result.pool is None else []
+        refusals = result.against_baseline.refusals if result.against_baseline and task in baseline.tasks else []
         notes = [result.no_score] if result.no_score else [*result.cautions, *refusals]
         cited = ",".join(str(numbers.setdefault(note, len(numbers) + 1)) for note in notes)
         return f"{shown if isinstance(shown, str) else figure(shown)[0]}{f' ({cited})' if cited else ''}"
@@ -34,7 +35,7 @@ def card_blocks(report: Report) -> Iterator[Block]:
         budget = _each(_budget(own) for own in facts.values())
         for title, metric in _rows_of(present):
             label = _each(_metric_label(result, metric) for result in present)
-            rows.append([title, label, budget, *(cell(result, metric) for result in results)])
+            rows.append([title, label, budget, *(cell(task, result, metric) for result in results)])
         protocols.append(_protocol(present, facts))
     yield Table(["Benchmark", "Metric", "Token budget", *(run.name for run in report.runs)], rows, labels=2)
     yield Footnote(
@@ -91,6 +92,8 @@ def _protocol(results: Sequence[TaskResult], facts: Mapping[str, Sequence[Mappin
         said += [
             _each(", ".join(dict.fromkeys(map(say, own))) for own in facts.values()) for say in (_sampled, _graded)
         ]
+        if any(not one["data"]["published"] for own in facts.values() for one in own):
+            said[0] += " from a local file"
         if corrected := max(sum(len(one["data"]["errata"]) for one in own) for own in facts.values()):
             said.append(f"errata applied to {corrected}")
     return f"{results[0].title}: {'; '.join(part for part in said if part != ABSENT)}."

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mathbench_tasks.errors import some
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table, figure
@@ -15,6 +15,7 @@ METHOD = (
     "can be clear where the two scores' own intervals overlap."
 )
 NOT_COMPARABLE = "not comparable"
+_NOT_RUN = "not run"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Standing:
     """The pool above it in the report, if any."""
     metric: str
     lines: list[Line]
+    notes: list[str]
+    """Those that hold for every line, and so stand once."""
 
 
 def standings(report: Report) -> list[Standing]:
@@ -46,18 +49,23 @@ def standings(report: Report) -> list[Standing]:
     for task, results in results_of.items():
         present = {place: result for place, result in enumerate(results) if result}
         first = next(iter(present.values()))
+        pool = first.pool if first.pool in results_of else None
         metrics = [*dict.fromkeys(name for result in present.values() for name in result.headline_or_changed)] or [""]
         for metric in metrics:
             lines = [_line(report, run, result, metric, metric == metrics[0]) for run, result in present.items()]
-            found.append(Standing(task, first.title, first.pool if first.pool in results_of else None, metric, lines))
+            shared = [note for note in lines[0].notes if lines[1:] and all(note in line.notes for line in lines)]
+            lines = [replace(line, notes=[note for note in line.notes if note not in shared]) for line in lines]
+            found.append(Standing(task, first.title, pool, metric, lines, shared))
     return found
 
 
 def _line(report: Report, run: int, result: TaskResult, metric: str, with_notes: bool) -> Line:
     against = result.against_baseline
     change = against.changes.get(metric) if against else None
-    notes = [result.no_score] if result.no_score else list(result.cautions)
-    if against and not (result.no_score and against.refusals):
+    notes = [result.no_score] if result.no_score else [*result.cautions, *result.remarks]
+    if result.stopped_early and (gate := result.gate):
+        notes.append(f"the gate's verdict, against {gate['baseline']}, was {gate['verdict']}")
+    if against and (result.stopped_early or not result.no_score):
         notes = [*against.refusals, *notes, *against.notes]
     if change:
         verdict = str(change.verdict)
@@ -65,7 +73,8 @@ def _line(report: Report, run: int, result: TaskResult, metric: str, with_notes:
         verdict = NOT_COMPARABLE if against.refusals else ""
     else:
         verdict = "baseline" if report.runs[run].name == report.baseline else ""
-    return Line(run, result.shown(metric), change, verdict, [*dict.fromkeys(notes)] if with_notes else [])
+    notes = [*dict.fromkeys(f"{note.rstrip('.')}." for note in notes)] if with_notes else []
+    return Line(run, result.shown(metric), change, verdict, notes)
 
 
 def conclusions(report: Report) -> dict[int, str]:
@@ -77,15 +86,15 @@ def conclusions(report: Report) -> dict[int, str]:
         Direction.BETTER.value: "is better on",
         Direction.UNCLEAR.value: "shows no clear difference on",
         NOT_COMPARABLE: "cannot be compared on",
+        _NOT_RUN: "was not run on",
     }
     said = {}
     for place, run in enumerate(report.runs):
         titles: dict[str, list[str]] = {verdict: [] for verdict in wording}
         for standing in shown:
             title = standing.title if metrics[standing.task] == 1 else f"{standing.title} ({standing.metric})"
-            for line in standing.lines:
-                if line.run == place and line.verdict in titles:
-                    titles[line.verdict].append(title)
+            verdict = next((line.verdict for line in standing.lines if line.run == place), _NOT_RUN)
+            titles.get(verdict, []).append(title)
         parts = [f"{wording[verdict]} {some(own, 3)}" for verdict, own in titles.items() if own]
         if report.baseline and run.name != report.baseline:
             said[place] = f"{'; '.join(parts) or 'has nothing to compare'}."
@@ -101,7 +110,8 @@ def overview_blocks(report: Report) -> Iterator[Block]:
     for standing in standings(report):
         for line in standing.lines:
             heads = [standing.task, standing.metric] if line is standing.lines[0] else ["", ""]
-            cited = ", ".join(str(numbers.setdefault(note, len(numbers) + 1)) for note in line.notes)
+            notes = [*line.notes, *standing.notes]
+            cited = ", ".join(str(numbers.setdefault(note, len(numbers) + 1)) for note in notes)
             change, name = line.change, report.runs[line.run].name
             moved = [" ".join(figure(change.difference, "+")), str(change.lost), str(change.gained)] if change else []
             rows.append([*heads, name, line.verdict, line.score, *(moved or [""] * 3), cited])
@@ -110,5 +120,5 @@ def overview_blocks(report: Report) -> Iterator[Block]:
     yield Heading(f"Against {report.baseline}")
     yield Notes([f"{report.runs[place].name} {said}" for place, said in conclusions(report).items()])
     yield Table(headers[:width], [row[:width] for row in rows], labels=4)
-    yield Notes([f"Note {number}: {note.rstrip('.')}." for note, number in numbers.items()])
+    yield Notes([f"Note {number}: {note}" for note, number in numbers.items()])
     yield Paragraph(f"{METHOD} Lost and Gained count the problems whose score fell and rose.")

@@ -1,9 +1,11 @@
 """The protocol note: what a reader needs to set a score beside a paper's."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mathbench_common.files import digest
+from mathbench_common.redaction import redact
 from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.errors import some
 from mathbench_tasks.report.calibration import Correction
@@ -12,32 +14,44 @@ from mathbench_tasks.runs.records import REPLAYED
 from mathbench_tasks.runs.run import TaskRun
 from mathbench_tasks.scores.graded import rule_of
 
+_END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z0-9])")
+
 
 def facts(task: TaskRun) -> dict[str, Any]:
-    """The stored records that decide the score, as JSON values."""
+    """The stored records that decide the score, as JSON values, without any key that an old run folder holds."""
     found = task.record.model_dump(mode="json", include={"data", "prompt", "generation", "samples", "in_force"})
-    return found | (
-        task.summary.model_dump(mode="json", include={"grading", "judges", "truncation", "served_model"})
-        if task.summary
-        else {}
-    )
+    if task.summary:
+        found |= task.summary.model_dump(mode="json", include={"grading", "judges", "truncation", "served_model"})
+        judges = found["grading"]["judges"]
+        found["grading"]["judges"] = {label: redact(identity) for label, identity in judges.items()}
+    return found
 
 
 def task_notes(task: TaskRun) -> list[str]:
-    record = task.record
-    partial = [f"Partial: {record.problems:,} of {record.data.rows:,} problems."] if record.partial else []
-    return list(dict.fromkeys([*partial, *record.notes, *(task.summary.notes if task.summary else ())]))
+    return list(dict.fromkeys([*_partial(task), *_stored_notes(task)]))
 
 
-def cautions(task: TaskRun) -> Iterator[str]:
-    """What a reader must know before setting the score beside a published one."""
-    record = task.record
-    if record.partial:
+def remarks(task: TaskRun) -> list[str]:
+    """The run's own notes without their advice, short enough to stand beside its score."""
+    return [_END_OF_SENTENCE.split(note)[0] for note in _stored_notes(task)]
+
+
+def _stored_notes(task: TaskRun) -> list[str]:
+    return [*task.record.notes, *(task.summary.notes if task.summary else ())]
+
+
+def _partial(task: TaskRun) -> Iterator[str]:
+    if (record := task.record).partial and not record.stopped_early:
         yield f"Partial: {record.problems:,} of {record.data.rows:,} problems."
-    limit = record.generation.image_limit
-    if limit is not None and (dropped := sum(len(problem.figures) > limit for problem in task.problems)):
+
+
+def cautions(name: str, members: Sequence[TaskRun]) -> Iterator[str]:
+    """What a reader must know before setting the score of a task or a pool beside a published one."""
+    yield from _partial(members[0]) if name == members[0].name else pool_notes(name, members)
+    limits = [(task.record.generation.image_limit, problem) for task in members for problem in task.problems]
+    if dropped := sum(limit is not None and len(problem.figures) > limit for limit, problem in limits):
         yield f"The model was not shown all the images of {dropped:,} problems."
-    grades = [grade for item in task.scored for grade in item.grades]
+    grades = [grade for task in members for item in task.scored for grade in item.grades]
     if marked := sum(grade.marked_by is not None for grade in grades):
         yield f"{marked:,} of the {len(grades):,} marks are people's."
 
@@ -50,7 +64,7 @@ def pool_notes(pool: str, members: Sequence[TaskRun]) -> Iterator[str]:
     if absent := absent_subsets(pool, members):
         total = len(members) + len(absent)
         yield f"Partial: only {len(members)} of its {total} subsets were run, so this is not the paper's figure."
-    if cut := [task.name for task in members if task.record.partial]:
+    if cut := [task.name for task in members if any(_partial(task))]:
         yield f"Partial: not every problem of {some(cut)} was run."
     gradings = [task.summary.grading for task in members if task.summary]
     if len({digest([grading.settings, rule_of(grading)]) for grading in gradings}) > 1:

@@ -18,7 +18,7 @@ from mathbench_tasks.runs.records import FORMAT
 from mathbench_tasks.runs.run import Run, StockTask, TaskRun
 from mathbench_tasks.runs.stored_code import recorded_suite
 from mathbench_tasks.scores import stock
-from mathbench_tasks.scores.graded import Graded, Score, pools, tidy, why_no_score
+from mathbench_tasks.scores.graded import Graded, Score, full_scale, pools, tidy, why_no_score
 from mathbench_tasks.suites.common.measures import COMMON_METRICS
 
 HEALTH = (*(name for name in COMMON_METRICS if name.endswith("_rate")), "verifier_valid_rate", "meta_valid_rate")
@@ -49,6 +49,8 @@ class TaskResult:
     """The benchmark's real name."""
     pool: str | None = None
     stopped_early: bool = False
+    gate: dict[str, Any] | None = None
+    """What the `gate` option asked and found, if the task ran under one."""
     no_score: str | None = None
     """Why there is none."""
     headline: list[str] = field(default_factory=list)
@@ -61,13 +63,15 @@ class TaskResult:
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     """What sets the score apart from the benchmark's usual one. Reports print these beside it."""
+    remarks: list[str] = field(default_factory=list)
+    """The gist of the run's own warnings, for the first screen."""
     against_baseline: AgainstBaseline | None = None
     tokens: Tokens | None = None
 
     @property
     def headline_or_changed(self) -> list[str]:
-        """A run that stopped early has no score, but may have a difference."""
-        return self.headline or list(self.against_baseline.changes if self.against_baseline else ())
+        """A run that stopped early has no score but may have a difference, and a gate may choose other metrics."""
+        return list(dict.fromkeys([*self.headline, *(self.against_baseline.changes if self.against_baseline else ())]))
 
     def shown(self, metric: str) -> Score | str:
         """The score, or the words for a table's cell where there is none."""
@@ -128,7 +132,9 @@ def _task(task: TaskRun, graders: Sequence[Grader]) -> TaskResult:
         suite.pool,
         protocol=protocol.facts(task),
         notes=protocol.task_notes(task),
-        cautions=list(protocol.cautions(task)),
+        cautions=list(protocol.cautions(task.name, [task])),
+        remarks=protocol.remarks(task),
+        gate=record.gate.model_dump(mode="json") if record.gate else None,
     )
     if not task.summary or record.stopped_early:
         return replace(result, no_score=why_no_score(task), stopped_early=record.stopped_early)
@@ -136,7 +142,7 @@ def _task(task: TaskRun, graders: Sequence[Grader]) -> TaskResult:
 
 
 def _pool(name: str, members: Sequence[TaskRun], graders: Sequence[Grader]) -> TaskResult:
-    samples = {task.record.samples for task in members}
+    samples, remarks = {task.record.samples for task in members}, [protocol.remarks(task) for task in members]
     result = TaskResult(
         Kind.POOL,
         sum(task.record.problems for task in members),
@@ -145,7 +151,8 @@ def _pool(name: str, members: Sequence[TaskRun], graders: Sequence[Grader]) -> T
         _POOL_TITLES.get(name, name),
         protocol={"tasks": [task.name for task in members]},
         notes=list(protocol.pool_notes(name, members)),
-        cautions=list(protocol.pool_notes(name, members)),
+        cautions=list(protocol.cautions(name, members)),
+        remarks=[said for said in remarks[0] if all(said in own for own in remarks)],
     )
     if waiting := [task.name for task in members if not task.summary]:
         return replace(result, no_score=f"incomplete: there is no score for {some(waiting)}")
@@ -156,7 +163,7 @@ def _pool(name: str, members: Sequence[TaskRun], graders: Sequence[Grader]) -> T
 
 def _scored(result: TaskResult, graded: Graded, graders: Sequence[Grader]) -> TaskResult:
     names = [name for name in graded.metric_names if name not in HEALTH]
-    metrics = {name: score for name in names if (score := graded.score(name))}
+    metrics = {name: score for name in names if (score := graded.score(name) or _stored(graded, name))}
     health = {name: tidy(100 * rate) for name in HEALTH if (rate := graded.value(name)) is not None}
     result = replace(result, headline=graded.headline, metrics=metrics, health=health, breakdowns=_breakdowns(graded))
     result = replace(result, tokens=tokens_of(graded))
@@ -173,6 +180,14 @@ def _scored(result: TaskResult, graded: Graded, graders: Sequence[Grader]) -> Ta
         correction=correction,
         notes=[*result.notes, protocol.correction_note(correction)],
     )
+
+
+def _stored(graded: Graded, name: str) -> Score | None:
+    """The summary's value of a metric whose aggregation, the user's own, cannot be loaded here."""
+    if graded.is_pool or (value := graded.summary.metrics.get(name)) is None:
+        return None
+    is_percent = graded.is_percent(name) and 0 <= value <= full_scale(name)
+    return Score(tidy(100 * value / full_scale(name))) if is_percent else Score(value, percent=False)
 
 
 def _breakdowns(graded: Graded) -> dict[str, dict[str, Slice]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mathbench_tasks.report.document import Block, Heading, Notes, Paragraph, Table
 from mathbench_tasks.report.graders import confusion_table
 from mathbench_tasks.report.release.card import card_blocks
+from mathbench_tasks.report.release.names import reworded, shortener
 from mathbench_tasks.report.release.overview import overview_blocks
 from mathbench_tasks.report.release.protocol import describe
 from mathbench_tasks.report.release.results import ABSENT, Report, Slice, TaskResult
@@ -21,7 +22,18 @@ _TOKEN_ROWS = (
 )
 
 
-def report_blocks(report: Report, *, with_card: bool) -> Iterator[Block]:
+def report_blocks(report: Report, *, for_terminal: bool) -> Iterator[Block]:
+    """A terminal cannot scroll sideways, so it gets short names, and it needs no table to paste."""
+    names = [run.name for run in report.runs]
+    shorten = shortener(names) if for_terminal else str
+    yield from reworded(_figure_blocks(report), shorten)
+    yield from protocol_blocks(report)
+    yield from (Heading("Runs"), Notes([f"{shorten(name)} is {name}" for name in names if shorten(name) != name]))
+    if not for_terminal:
+        yield from (Heading("For a model card"), *card_blocks(report))
+
+
+def _figure_blocks(report: Report) -> Iterator[Block]:
     yield from overview_blocks(report)
     yield from score_blocks(report)
     yield from detail_blocks(report)
@@ -30,9 +42,6 @@ def report_blocks(report: Report, *, with_card: bool) -> Iterator[Block]:
         for task, result in run.tasks.items():
             if result.confusion:
                 yield from (Paragraph(f"{task}, {run.name}:"), confusion_table(result.confusion))
-    yield from protocol_blocks(report)
-    if with_card:
-        yield from (Heading("For a model card"), *card_blocks(report))
 
 
 def score_blocks(report: Report) -> Iterator[Block]:
@@ -162,4 +171,6 @@ def _rate(rate: float) -> str:
 def _size(result: TaskResult | None) -> str:
     if not result or not result.problems:
         return ABSENT
+    if result.stopped_early:
+        return f"{gate['draws']:,} of {gate['planned']:,} generations" if (gate := result.gate) else ABSENT
     return f"{'partial, ' * result.partial}{result.problems:,}{f' x {result.samples}' if result.samples else ''}"

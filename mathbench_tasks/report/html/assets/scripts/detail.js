@@ -1,5 +1,7 @@
 // One problem, with a sample of each of two runs side by side.
 
+const ROUTES = { symbolic: "The checker's reason", judge: "The judges' decision" };
+
 // Those that the filter asks about, or else the best of the better run and the worst of the other.
 function tellingSamples(problem, shown, filter) {
   const change = changeOf(problem, shown);
@@ -22,16 +24,19 @@ function chosenSamples(problem, shown, address) {
 async function describeProblem(problem, shown, address) {
   const chosen = chosenSamples(problem, shown, address);
   const tags = Object.entries(problem.tags).map(([tag, value]) => `${tag}: ${value}`);
+  const names = shown.length > 1 && { left: runs[shown[0]].name, right: runs[shown[1]].name };
+  const link = addressWith({ ...choiceOf(problem), ...names, samples: chosen.map((place) => place + 1).join("-") });
   const parts = [
-    make("h3", {}, problem.id, changeBadge(changeOf(problem, shown))),
-    make("p", { class: "quiet" }, [problem.task, ...tags].join(" · ")),
+    make("h3", {}, problem.id, changeBadge(problem, shown)),
+    make("p", { class: "quiet" }, [problem.task, ...tags].join(" · "), " · ", make("a", { href: link }, "link to this sample")),
+    ...shown.map((run) => runs[run].refusals[problem.task]).filter(Boolean)
+      .map((why) => make("p", { class: "caution" }, `Not comparable with the baseline: ${why}.`)),
   ];
   const open = byId(`packet-problem-${problem.place}`) !== null;
   if (open) {
     const { statement, figures, prompt, key } = await unpack(`problem-${problem.place}`);
-    const long = statement.raw.length > 2500;
     parts.push(
-      make("div", { class: long ? "statement long" : "statement" }, passage(statement, address.raw)),
+      make("div", { class: "statement" }, passage(statement, address.raw)),
       figuresOf(figures),
       prompt && folded("Prompt, with the proof to grade", () => passage(prompt, address.raw), false),
       ...describeKey(key, figures.length, address.raw));
@@ -47,6 +52,14 @@ async function describeProblem(problem, shown, address) {
       contents.key && [make("p", { class: "caution" }, "This run was graded against another key:"), ...describeKey(contents.key, 0, address.raw)]);
   });
   return [...parts, make("div", { class: "sides" }, await Promise.all(sides))].filter(Boolean);
+}
+
+// A statement that would push the responses off the screen gets a box, which opens at its end, where the question is.
+function boxLongStatement(statement) {
+  if (!statement || statement.offsetHeight < 0.45 * innerHeight) return;
+  statement.classList.add("long");
+  statement.before(make("p", { class: "quiet" }, "This is the end of a long statement. Scroll up within it for the start."));
+  statement.scrollTop = statement.scrollHeight;
 }
 
 const fact = (name, ...values) => values[0] && make("div", {}, make("dt", {}, name), make("dd", {}, values));
@@ -90,7 +103,7 @@ function describeSample(entry, sample, raw) {
   const facts = [
     fact("Answer", sample.extracted && passage(sample.extracted, raw)),
     fact("Marked by", sample.markedBy),
-    fact(`Reason (${sample.route})`, sample.reason),
+    fact(ROUTES[sample.route] ?? "Reason", sample.reason),
   ].filter(Boolean);
   return [badges, facts.length > 0 && make("dl", {}, facts), ...sample.votes.map((vote) => describeVote(vote, raw)), ...describeReply(sample, raw)];
 }

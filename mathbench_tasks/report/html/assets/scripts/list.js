@@ -6,6 +6,8 @@ const FILTERS = {
   unfinished: "Unfinished", unanswered: "Unanswered", refused: "Refused", undecided: "Undecided",
   invalid: "Invalid judgment", disputed: "Disputed", marked: "Marked by a person",
 };
+const GROUPS = ["Lost", "Gained", "Unchanged"];
+const groupOf = (change) => (change < 0 ? 0 : change > 0 ? 1 : 2);
 let listed = { key: null, problems: [] };
 
 function passes(problem, filter, shown) {
@@ -38,9 +40,11 @@ function drawList(address, shown) {
     chip.lastChild.textContent = count(within.filter((problem) => passes(problem, filter, shown)).length);
   }
   listed = { key, problems: within.filter((problem) => passes(problem, address.show, shown)) };
-  if (address.show === "lost" || address.show === "gained") {
-    listed.problems.sort((one, other) => Math.abs(changeOf(other, shown)) - Math.abs(changeOf(one, shown)));
-  }
+  const changes = new Map(listed.problems.map((problem) => [problem, changeOf(problem, shown)]));
+  listed.problems.sort((one, other) => {
+    const [first, second] = [changes.get(one), changes.get(other)];
+    return groupOf(first) - groupOf(second) || Math.abs(second) - Math.abs(first);
+  });
   byId("list").replaceChildren();
   byId("list").scrollTop = 0;
   extendList(0);
@@ -49,8 +53,12 @@ function drawList(address, shown) {
 // Adds rows until the one at `place` is there, and a page beyond it.
 function extendList(place) {
   const [list, shown] = [byId("list"), shownRuns(readAddress())];
-  const next = listed.problems.slice(list.children.length, place + ROWS_A_PAGE);
-  list.append(...next.map((problem) => rowOf(problem, shown)));
+  for (const problem of listed.problems.slice(list.children.length, place + ROWS_A_PAGE)) {
+    const [row, group] = [rowOf(problem, shown), GROUPS[groupOf(changeOf(problem, shown))]];
+    row.classList.toggle("first", shown.length > 1 && list.lastChild?.dataset.group !== group);
+    row.dataset.group = group;
+    list.append(row);
+  }
 }
 
 const choiceOf = (problem) => ({ in: problem.task, problem: problem.id, samples: "" });
@@ -61,11 +69,10 @@ function rowOf(problem, shown) {
     const squares = samples.map((sample) => make("i", { class: `mark ${toneOf(sample)}` }));
     return make("span", { role: "img", "aria-label": said, title: said }, runs.length > 1 && runs[run].letter, squares);
   });
-  const preview = problem.text.slice(0, 160).replace(/\\[()[\]]|\$/g, "");
   const row = make("a", { class: "row", href: addressWith(choiceOf(problem)), tabindex: -1 },
     make("b", {}, problem.id),
-    changeBadge(changeOf(problem, shown)),
-    make("small", {}, preview || problem.task),
+    changeBadge(problem, shown),
+    passage({ raw: problem.task, html: problem.opening || undefined }),
     make("span", { class: "marks" }, marks));
   row.addEventListener("click", async (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -77,10 +84,13 @@ function rowOf(problem, shown) {
   return row;
 }
 
-function changeBadge(change) {
-  const points = Math.round(100 * Math.abs(change));
-  const said = `${change < 0 ? "lost" : "gained"}${points < 100 ? ` ${points} pts` : ""}`;
-  return change !== 0 && make("span", { class: `badge ${change < 0 ? "wrong" : "right"}` }, said);
+// A whole flip in a word, and a smaller change by the two mean scores.
+function changeBadge(problem, shown) {
+  const change = changeOf(problem, shown);
+  if (change === 0) return null;
+  const word = change < 0 ? "lost" : "gained";
+  const means = shown.map((run) => `${Math.round(100 * meanScore(problem.runs[run]))}%`).join(" → ");
+  return make("span", { class: `badge ${change < 0 ? "wrong" : "right"}` }, Math.abs(change) === 1 ? word : means);
 }
 
 // The current row is the list's one stop for the Tab key.
@@ -96,7 +106,7 @@ function markCurrent(problem) {
   row.tabIndex = 0;
   if (place >= 0) row.setAttribute("aria-current", "true");
   const top = row.offsetTop - list.scrollTop;
-  if (top < 0 || top + row.offsetHeight > list.clientHeight) list.scrollTop = row.offsetTop - list.clientHeight / 3;
+  if (top < 24 || top + row.offsetHeight > list.clientHeight) list.scrollTop = row.offsetTop - list.clientHeight / 3;
 }
 
 function stepThroughList(event) {

@@ -19,6 +19,7 @@ async function draw() {
   if (drawing !== drawings) return; // another was chosen while this one was being unpacked
   const top = detail.dataset.problem === String(problem?.place) ? detail.scrollTop : 0;
   detail.replaceChildren(...parts);
+  boxLongStatement(detail.querySelector(".statement"));
   Object.assign(detail, { scrollTop: top }).dataset.problem = problem?.place;
   detail.setAttribute("aria-busy", "false");
 }

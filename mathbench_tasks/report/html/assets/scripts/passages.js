@@ -24,7 +24,7 @@ function figuresOf(checksums, first = 1) {
     const figure = holder.appendChild(make("figure", {}));
     const { source, missing } = await unpack(`figure-${checksum}`);
     const caption = make("figcaption", {}, missing ? `${name} is not in this page: ${missing}` : name);
-    figure.append(...(missing ? [] : [make("img", { src: source, alt: name })]), caption);
+    figure.append(...(missing ? [] : [make("img", { src: source, alt: name, tabindex: -1 })]), caption);
   });
   return holder;
 }
