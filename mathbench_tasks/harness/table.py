@@ -35,10 +35,10 @@ class HarnessRows:
     @classmethod
     def of(cls, suite: Suite, record: TaskRecord, summary: TaskSummary, aggregated: Iterable[str] = ()) -> Self:
         """`aggregated` holds the task's metrics that one of the harness's groups averages."""
-        widest = [name for name in summary.metrics if name.startswith("pass@")][-1:]
+        widest = {name.partition("@")[0]: name for name in summary.metrics if name.startswith(("pass@", "maj@"))}
         rows = cls()
         for name, value in summary.metrics.items():
-            if suite.lists(name) or name in widest:
+            if suite.lists(name) or name in widest.values():
                 metric = suite.metric_in_force(name)
                 rows.figures[name], rows.higher_is_better[name] = value, metric.higher_is_better
                 if metric.has_stderr:

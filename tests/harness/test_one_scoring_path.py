@@ -114,6 +114,7 @@ def test_a_suite_beside_its_yaml_regrades_and_reports_even_once_it_is_gone(own_t
 def test_the_majority_is_in_the_table_and_the_summary(own_task):
     found = metrics(own_task("", Scripted(lambda request: boxed(5 if request.idx else 6)), {"samples": 3}), "own")
     assert found["maj@3"] == summary("run", "own")["metrics"]["maj@3"] == pytest.approx(1 / 3)
+    assert "maj@2" in summary("run", "own")["metrics"].keys() - found.keys()
 
 
 def test_samples_are_plain_json_and_hold_the_whole_run(own_task):

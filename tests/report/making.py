@@ -2,7 +2,10 @@
 
 import io
 import json
+import re
 import sys
+import zlib
+from base64 import b64decode
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -91,6 +94,11 @@ def reported(*arguments):
     done = command("report", *arguments, "--format", "json")
     assert done.code == 0, done.err
     return done.json["runs"][0]["tasks"]
+
+
+def packets_of(page):
+    packed = re.findall(r'id="packet-([^"]+)" type="application/octet-stream">([^<]+)<', page)
+    return {name: json.loads(zlib.decompress(b64decode(text))) for name, text in packed}
 
 
 def figures(score):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.report.making import ANSWERS, answer_rows, command, figures, make_run, outcomes
+from tests.report.making import ANSWERS, RIGHT, answer_rows, command, figures, make_run, outcomes
 from tests.servers import OpenAIServer
 from tests.support.rows import grading_row, proof_row
-from tests.support.running import evaluate, judge_at
+from tests.support.running import evaluate, judge_at, write_jsonl
 
 POOL, SUBSETS = "olympiadbench_open", ["olympiadbench_oe_to_maths_en_comp", "olympiadbench_oe_to_maths_zh_cee"]
 
@@ -101,10 +101,11 @@ def test_a_task_that_a_run_lacks_is_named(pair, tmp_path):
 
 
 def test_a_runs_own_warning_stands_beside_its_own_score_without_the_advice(pair, tmp_path):
-    replies = outcomes(200, samples=2)
-    replies[0].pop()
-    lines = command("report", make_run(tmp_path / "uneven", replies), pair[0]).out.splitlines()
-    assert "- Note 1: 1 problems have fewer than 2 responses." in lines
+    rows = [{"id": f"p{n}", "response": RIGHT, "finish_reason": ("length", "stop")[n > 19]} for n in range(200)]
+    cut = make_run(tmp_path / "cut", outcomes(200), responses=write_jsonl(tmp_path / "cut.jsonl", rows))
+    lines = command("report", cut, pair[0]).out.splitlines()
+    note = next(line for line in lines if line.startswith("- Note 1: 20 of 200 replies (10.0%) hit the token budget"))
+    assert "max_gen_toks" not in note
     assert next(line for line in lines if "baseline" in line).endswith(" 1")
 
 

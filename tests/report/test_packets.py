@@ -2,18 +2,11 @@
 
 import json
 import random
-import re
 import shutil
-import zlib
-from base64 import b64decode, b64encode
+from base64 import b64encode
 
-from tests.report.making import RIGHT, command, make_run
+from tests.report.making import RIGHT, command, make_run, packets_of
 from tests.support.rows import gpqa_row
-
-
-def packets_of(page):
-    packed = re.findall(r'id="packet-([^"]+)" type="application/octet-stream">([^<]+)<', page)
-    return {name: json.loads(zlib.decompress(b64decode(text))) for name, text in packed}
 
 
 def test_gpqa_text_is_left_out_unless_asked_for(tmp_path):

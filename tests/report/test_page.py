@@ -234,7 +234,8 @@ def scripted(tmp_path_factory):
     make_run(run, [["\\boxed{A}"]], [gpqa_row(1)], "gpqa_diamond_boxed")
     with OpenAIServer(lambda body: f"Reason {body['model']}. <points>{body['model']} out of 7</points>") as server:
         judges = [judge_at(server, model=model) for model in ("7", "1", "6", "0", "07", "none")]
-        make_run(run, [["<think>hidden</think>A **proof**."]], [proof_row(1)], "imo_proofbench", judges=judges)
+        replies = [["<think>hidden</think>A **proof**."]]
+        make_run(run, replies, [proof_row(1)], "imo_proofbench", judges=judges, allow_invalid_judgments=True)
     assert command("report", run, "-o", run / "report.html").code == 0
     return run / "report.html"
 

@@ -43,6 +43,12 @@ def test_scores_pass_at_k_votes_and_health(tmp_path):
     assert (even["problems"], even["metrics"]["acc"]["value"]) == (2, 40)
 
 
+def test_a_problem_with_few_samples_votes_with_those_it_has_at_every_k(tmp_path):
+    metrics = reported(make_run(tmp_path / "a", [[RIGHT] * 2, [RIGHT] * 3, [RIGHT], [WRONG] * 8]))[ANSWERS]["metrics"]
+    votes = {name: score["value"] for name, score in metrics.items() if name.startswith("maj@")}
+    assert votes == {"maj@2": 75, "maj@4": 75, "maj@8": 75}
+
+
 def test_copies_of_a_sample_do_not_narrow_the_interval(tmp_path):
     one, eight = (reported(make_run(tmp_path / f"k{k}", outcomes(30, samples=k)))[ANSWERS] for k in (1, 8))
     assert figures(one["metrics"]["acc"]) == pytest.approx((100, 100 * 30 / (30 + 2.0423**2), 100), abs=0.01)

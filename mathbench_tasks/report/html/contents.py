@@ -114,7 +114,7 @@ class SampleWriter:
             "reason": grade.reason,
             "route": grade.route,
             "tokens": grade.output_tokens,
-            "markedBy": grade.marked_by,
+            "overruled": grade.overruled,
             "votes": votes,
         }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
 from mathbench_common.files import digest
@@ -14,14 +15,19 @@ from mathbench_tasks.runs.records import REPLAYED
 from mathbench_tasks.runs.run import TaskRun
 from mathbench_tasks.scores.graded import rule_of
 
+_SUMMARY_FACTS = {"grading", "judges", "truncation", "served_model", "marks"}
+_BY_PEOPLE = "marks are people's"
+_LONGEST_REMARK = 180
+_LONGEST_GOLD = 60
 _END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 
 
 def facts(task: TaskRun) -> dict[str, Any]:
     """The stored records that decide the score, as JSON values, without any key that an old run folder holds."""
     found = task.record.model_dump(mode="json", include={"data", "prompt", "generation", "samples", "in_force"})
+    found["golds"] = {name: own.model_dump(exclude={"published_details"}) for name, own in task.record.golds.items()}
     if task.summary:
-        found |= task.summary.model_dump(mode="json", include={"grading", "judges", "truncation", "served_model"})
+        found |= task.summary.model_dump(mode="json", include=_SUMMARY_FACTS)
         judges = found["grading"]["judges"]
         found["grading"]["judges"] = {label: redact(identity) for label, identity in judges.items()}
     return found
@@ -32,8 +38,14 @@ def task_notes(task: TaskRun) -> list[str]:
 
 
 def remarks(task: TaskRun) -> list[str]:
-    """The run's own notes without their advice, short enough to stand beside its score."""
-    return [_END_OF_SENTENCE.split(note)[0] for note in _stored_notes(task)]
+    """The run's own notes, short enough to stand beside its score. People's marks are among the cautions."""
+    return [_gist(note) for note in _stored_notes(task) if _BY_PEOPLE not in note]
+
+
+def _gist(note: str) -> str:
+    """Its first sentences. A long note ends in advice."""
+    ends = [*(found.start() for found in _END_OF_SENTENCE.finditer(note)), len(note)]
+    return note[: max(end for end in ends if end <= max(_LONGEST_REMARK, ends[0]))]
 
 
 def _stored_notes(task: TaskRun) -> list[str]:
@@ -53,7 +65,9 @@ def cautions(name: str, members: Sequence[TaskRun]) -> Iterator[str]:
         yield f"The model was not shown all the images of {dropped:,} problems."
     grades = [grade for task in members for item in task.scored for grade in item.grades]
     if marked := sum(grade.marked_by is not None for grade in grades):
-        yield f"{marked:,} of the {len(grades):,} marks are people's."
+        yield f"{marked:,} of the {len(grades):,} {_BY_PEOPLE}."
+    if mended := sum(len(task.record.golds) for task in members):
+        yield f"The user's own golds replace {mended:,} of the published ones."
 
 
 def absent_subsets(pool: str, members: Sequence[TaskRun]) -> list[str]:
@@ -87,6 +101,8 @@ def describe(found: Mapping[str, Any]) -> Iterator[str]:
         yield f"Scored by lm-eval{_listed(found)}."
     else:
         yield from _data(found["data"])
+        if found["golds"]:
+            yield f"The user's own golds: {'; '.join(_gold(name, own) for name, own in found['golds'].items())}."
         yield _sampling(found["samples"], found["generation"])
         if found["generation"]["model"]["kind"] != REPLAYED:
             yield f"Prompt: {_prompt(found['prompt'])}."
@@ -98,6 +114,11 @@ def _data(data: Mapping[str, Any]) -> Iterator[str]:
     owner = "" if data["published"] else "the user's own file "
     yield f"Data: {owner}{data['origin']} ({data['rows']:,} rows, SHA-256 {data['sha256'][:12]})."
     yield f"Errata applied: {', '.join(data['errata']) or 'none'}."
+
+
+def _gold(problem_id: str, own: Mapping[str, str]) -> str:
+    new, old = (shorten(own[name], _LONGEST_GOLD, placeholder="…") for name in ("gold", "published"))
+    return f"{problem_id} is {new}, not {old} ({own['why']})"
 
 
 def _sampling(samples: int, generation: Mapping[str, Any]) -> str:

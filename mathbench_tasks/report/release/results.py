@@ -11,6 +11,7 @@ from mathbench_tasks.metrics.correction import CorrectionError
 from mathbench_tasks.report import calibration
 from mathbench_tasks.report.graders import Confusion, Grader
 from mathbench_tasks.report.release import protocol
+from mathbench_tasks.report.release.audit import audit_of, broken_judge_cautions
 from mathbench_tasks.report.release.changes import AgainstBaseline, against_baseline
 from mathbench_tasks.report.release.tokens import Tokens, tokens_of
 from mathbench_tasks.runs.logged import results_files
@@ -56,6 +57,8 @@ class TaskResult:
     headline: list[str] = field(default_factory=list)
     metrics: dict[str, Score] = field(default_factory=dict)
     health: dict[str, float] = field(default_factory=dict)
+    audit: dict[str, Score] = field(default_factory=dict)
+    """People's marks, a spot check's findings, and the headline without invalid judgments, where there are any."""
     breakdowns: dict[str, dict[str, Slice]] = field(default_factory=dict)
     confusion: Confusion | None = None
     correction: calibration.Correction | None = None
@@ -166,7 +169,8 @@ def _scored(result: TaskResult, graded: Graded, graders: Sequence[Grader]) -> Ta
     metrics = {name: score for name in names if (score := graded.score(name) or _stored(graded, name))}
     health = {name: tidy(100 * rate) for name in HEALTH if (rate := graded.value(name)) is not None}
     result = replace(result, headline=graded.headline, metrics=metrics, health=health, breakdowns=_breakdowns(graded))
-    result = replace(result, tokens=tokens_of(graded))
+    cautions = [*result.cautions, *broken_judge_cautions(graded)]
+    result = replace(result, tokens=tokens_of(graded), audit=audit_of(graded), cautions=cautions)
     if not graders or not calibration.grades_proofs(graded):
         return result
     try:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 
 from mathbench_common.text import one_line
+from mathbench_tasks.data.cells import text_cell
 from mathbench_tasks.report.release.results import Report, TaskResult
 from mathbench_tasks.scores.graded import Score
 
@@ -22,7 +23,6 @@ _CSV_COLUMNS = (
     "partial",
     "note",
 )
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_csv(report: Report) -> str:
@@ -52,20 +52,17 @@ def _csv_rows(result: TaskResult, baseline: str | None) -> Iterator[tuple[object
     yield from _change_rows(result, baseline)
     if result.no_score:
         yield (*[None] * 6, result.problems, result.samples, result.partial, result.no_score)
-    overall = result.metrics | {name: Score(rate) for name, rate in result.health.items()}
+    overall = result.metrics | result.audit | {name: Score(rate) for name, rate in result.health.items()}
     groups = [("", "", result.problems, overall)]
     for tag, values in result.breakdowns.items():
         groups += [(tag, value, own.problems, own.metrics) for value, own in values.items()]
     for tag, value, problems, metrics in groups:
         for name, score in metrics.items():
-            cautions = result.cautions if name in result.headline and not tag else ()
+            cautions = (*result.cautions, *result.remarks) if name in result.headline and not tag else ()
             note = " ".join(cautions) if score.percent else "not a percentage"
-            yield name, tag, value, score.value, score.low, score.high, problems, result.samples, result.partial, note
+            figures = float(score.value), score.low, score.high
+            yield name, tag, value, *figures, problems, result.samples, result.partial, note
 
 
 def _csv_cell(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = one_line(cell)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return text_cell(one_line(cell)) if isinstance(cell, str) else cell

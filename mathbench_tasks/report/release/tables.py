@@ -49,9 +49,11 @@ def score_blocks(report: Report) -> Iterator[Block]:
     rows: list[Row] = []
     for task, results in report.by_task().items():
         own: list[Row] = [
-            [name, *(_headline(result, name) for result in results)]
+            [_label(name, results), *(_headline(result, name) for result in results)]
             for name in _union(result.headline for result in results if result) or [""]
         ]
+        for name in _union(result.audit for result in results if result):
+            own.append([name, *(result.audit.get(name, ABSENT) if result else ABSENT for result in results)])
         for name in _union(result.health for result in results if result):
             rates = [result.health.get(name) if result else None for result in results]
             if any(rate is not None and rate != _healthy(name) for rate in rates):
@@ -74,8 +76,8 @@ def score_blocks(report: Report) -> Iterator[Block]:
         ]
     )
     if report.baseline is None:  # with several runs, the overview has these
-        cautions = [(task, result.cautions) for run in report.runs for task, result in run.tasks.items()]
-        yield Notes([f"{task}: {caution}" for task, own in cautions for caution in own])
+        tasks = report.runs[0].tasks
+        yield Notes([f"{task}: {note}" for task, own in tasks.items() for note in (*own.cautions, *own.remarks)])
 
 
 def _token_rows(results: Sequence[TaskResult | None]) -> Iterator[Row]:
@@ -93,7 +95,8 @@ def detail_blocks(report: Report) -> Iterator[Block]:
         present = [result for result in results if result]
         headline = _union(result.headline for result in present)
         further = _union(_further(result) for result in present)
-        metrics += _under(task, ([name, *(_metric(result, name) for result in results)] for name in further))
+        rows = ([_label(name, results), *(_metric(result, name) for result in results)] for name in further)
+        metrics += _under(task, rows)
         slices += _under(task, _slice_rows(results, headline))
     yield from (Heading("More metrics"), Table(["Task", "Metric", *names], metrics, labels=2))
     yield from (Heading("Breakdowns"), Table(["Task", "Group", "Metric", "Problems", *names], slices, labels=3))
@@ -149,6 +152,11 @@ def _under(task: str, rows: Iterable[Row]) -> Iterator[Row]:
 
 def _union(groups: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(name for group in groups for name in group))
+
+
+def _label(name: str, results: Sequence[TaskResult | None]) -> str:
+    scores = [result.metrics[name] for result in results if result and name in result.metrics]
+    return name if all(score.percent for score in scores) else f"{name} (not in percent)"
 
 
 def _metric(result: TaskResult | Slice | None, name: str) -> str | Score:

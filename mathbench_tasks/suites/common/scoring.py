@@ -30,8 +30,8 @@ def measured(measure: Measure, scored: Sequence[Scored]) -> list[Scored]:
     """The problems with their metrics, as they read back from a run folder."""
     widest = f"maj@{max((len(item.grades) for item in scored), default=0)}"
     found = [_shares_of(measure, item) for item in scored]
-    if any(widest in shares for shares in found):
-        found = [_with_majority(item, shares, widest) for item, shares in zip(scored, found, strict=True)]
+    if votes := next(([name for name in own if name.startswith("maj@")] for own in found if widest in own), None):
+        found = [_with_majorities(item, shares, votes) for item, shares in zip(scored, found, strict=True)]
     # As in lm-eval, a metric that the hook gives for only some problems is that of those problems.
     absent = {name: None for shares in found for name in shares if not _OF_ALL_OR_NONE.fullmatch(name)}
     return [
@@ -68,11 +68,9 @@ def _shares_of(measure: Measure, item: Scored) -> Shares:
     return stored
 
 
-def _with_majority(item: Scored, shares: Shares, widest: str) -> Shares:
-    """A problem with fewer samples than the others votes with those that it has."""
+def _with_majorities(item: Scored, shares: Shares, votes: Sequence[str]) -> Shares:
+    """In each of `votes` that is wider than its samples, a problem votes with those that it has."""
     own = f"maj@{len(item.grades)}"
-    if widest in shares:
-        return shares
-    if len(item.grades) == 1:
-        return shares | {widest: item.grades[0].score}
-    return {widest if name == own else name: share for name, share in shares.items()}
+    whole = item.grades[0].score if len(item.grades) == 1 else shares.get(own)
+    kept = {name: share for name, share in shares.items() if name != own or name in votes}
+    return kept | {name: whole for name in votes if name not in shares}

@@ -163,7 +163,7 @@ class Suite(ABC):
 
     @classmethod
     def metric(cls, name: str) -> Metric:
-        default = DETAIL if name.startswith("pass@") else Metric()
+        default = DETAIL if name.startswith(("pass@", "maj@")) else Metric()
         return cls.metrics.get(name) or COMMON_METRICS.get(name, default)
 
     def lists(self, name: str) -> bool:

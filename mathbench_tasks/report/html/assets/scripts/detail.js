@@ -1,6 +1,6 @@
 // One problem, with a sample of each of two runs side by side.
 
-const ROUTES = { symbolic: "The checker's reason", judge: "The judges' decision" };
+const ROUTES = { symbolic: "The checker's reason", judge: "The judges' decision", person: "A person's mark" };
 
 // Those that the filter asks about, or else the best of the better run and the worst of the other.
 function tellingSamples(problem, shown, filter) {
@@ -102,7 +102,7 @@ function describeSample(entry, sample, raw) {
   if (!sample) return [badges];
   const facts = [
     fact("Answer", sample.extracted && passage(sample.extracted, raw)),
-    fact("Marked by", sample.markedBy),
+    fact("Before the mark", sample.overruled !== null && `${Math.round(100 * sample.overruled)}%`),
     fact(ROUTES[sample.route] ?? "Reason", sample.reason),
   ].filter(Boolean);
   return [badges, facts.length > 0 && make("dl", {}, facts), ...sample.votes.map((vote) => describeVote(vote, raw)), ...describeReply(sample, raw)];
