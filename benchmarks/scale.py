@@ -1,4 +1,4 @@
-"""Time, memory and size of merging, grading and reporting three runs: a usual one, a large one and a long-winded one.
+"""Time, memory and size of grading, comparing and reporting three runs: a usual, a large and a long-winded one.
 
     python benchmarks/scale.py [--problems 400] [--kilobytes 30] [--only usual|large|long]
 
@@ -35,7 +35,8 @@ MATHBENCH = ("-m", "mathbench_tasks")
 COMMANDS = {
     "parse the JSON (peer)": ("-c", READ_ONCE),
     "merge and grade": (*MATHBENCH, "grade", "--config", "config.yaml", "--shards", str(SHARDS)),
-    **{f"report.{kind}": (*MATHBENCH, "report", "run", "-o", f"report.{kind}") for kind in ("md", "json", "html")},
+    "compare": (*MATHBENCH, "compare", "run", "run"),
+    **{f"report.{kind}": (*MATHBENCH, "report", "run", "-o", f"report.{kind}") for kind in ("md", "html")},
 }
 STEP = "Then $x_{{{}}} = {}$ follows. "
 STEP_BYTES = 35
