@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
+DEMO_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 
 .PHONY: demo test lint
 
-demo: $(INSTALLED)  ## a small real model on mathbench_sample, on CPU
-	"$(BIN)/lm_eval" --model hf --model_args pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32 \
+demo: $(INSTALLED)  ## a small real model on mathbench_sample, on CPU, and its report
+	"$(BIN)/lm_eval" --model hf --model_args pretrained=$(DEMO_MODEL),dtype=float32 \
 		--device cpu --batch_size 12 --apply_chat_template --gen_kwargs max_gen_toks=200 \
-		--tasks mathbench_sample --include_path task_yamls
+		--tasks mathbench_sample --include_path "$$("$(BIN)/mathbench" path)" \
+		--metadata '{"mathbench": {"run_dir": "runs/demo"}}'
+	"$(BIN)/mathbench" report runs/demo -o runs/demo/report.html
+	@echo "The report is in $(CURDIR)/runs/demo/report.html"
 
 test: $(INSTALLED)
 	"$(BIN)/pytest" -n 2 --dist loadgroup $(PYTEST_FLAGS)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from lm_eval._cli import HarnessCLI
 from lm_eval.config.task import TaskConfig
 from lm_eval.tasks import TaskManager
 from lm_eval.tasks._yaml_loader import load_yaml
@@ -26,6 +25,7 @@ from tests.support.running import (
     boxed,
     command,
     evaluate,
+    lm_eval_here,
     manifest,
     metrics,
     stock_task,
@@ -76,14 +76,6 @@ def problems():
     found = [(doc["id"], doc["statement"], doc["gold"]) for doc in task.eval_docs]
     assert found == [(item.id, item.statement, item.gold) for item in load_config(config()).plans()[0].problems]
     return found
-
-
-def lm_eval(monkeypatch, *arguments):
-    """The command, in this process and without the slow index of the harness's own tasks."""
-    monkeypatch.setattr(TaskManager.__init__, "__defaults__", (None, None, False, None))
-    monkeypatch.setattr(sys, "argv", ["lm_eval", "run", "--model", "dummy", *map(str, arguments)])
-    cli = HarnessCLI()
-    cli.execute(cli.parse_args())
 
 
 @pytest.mark.parametrize("base", [INCLUDED, NAMED])
@@ -217,7 +209,7 @@ def test_a_tasks_own_options_are_its_defaults(monkeypatch, by_path):
     write("metadata: {mathbench: {data: rows.jsonl, samples: 3, seed: 5}}\n")
     run = config(["mine/mine.yaml" if by_path else "mine"], {"run_dir": "run", "seed": 6})
     assert json.loads(command("plan", "--config", run, "--format", "json"))["generations"] == 12
-    lm_eval(monkeypatch, "--config", run)
+    lm_eval_here("run", "--model", "dummy", "--config", run)
     record = manifest("run", "mine")
     assert (record["problems"], record["samples"], record["options"]["seed"]) == (4, 3, 6)
 
@@ -289,7 +281,7 @@ def test_the_lm_eval_command_refuses_what_its_own_parsers_let_through(monkeypatc
     Path("twice.yaml").write_text("tasks: [imo_answerbench]\nlimit: 1\ntasks: [mathbench_sample]\n")
     write(LOCAL + "dataset_path: json\n")
     with pytest.raises(SystemExit, match=message):
-        lm_eval(monkeypatch, "--include_path", INCLUDE, "--tasks", "mathbench_sample", *arguments)
+        lm_eval_here("run", "--model", "dummy", "--include_path", INCLUDE, "--tasks", "mathbench_sample", *arguments)
 
 
 def test_we_read_each_built_in_yaml_as_lm_eval_does():

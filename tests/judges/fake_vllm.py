@@ -30,8 +30,9 @@ def tokens_input(prompt_token_ids):
 class FakeVllm:
     """`answer(prompt_tokens)` gives a request's tokens and finish reason. The last request added ends first."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, context=400):
         self.answer = answer
+        self.context = context
         self.events = []
         self.options = []
         self.sampling = []
@@ -61,7 +62,7 @@ class FakeVllm:
         )
         recommended = {"temperature": 0.6, "top_p": 0.95, "max_tokens": 3, "repetition_penalty": 1.1}
         model_config = SimpleNamespace(
-            max_model_len=options.get("max_model_len", 400), get_diff_sampling_param=lambda: recommended
+            max_model_len=options.get("max_model_len", self.context), get_diff_sampling_param=lambda: recommended
         )
         return SimpleNamespace(llm_engine=engine, model_config=model_config)
 

@@ -2,10 +2,12 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import yaml
 from click.testing import CliRunner
 from lm_eval import simple_evaluate
+from lm_eval._cli import HarnessCLI
 from lm_eval.api.model import LM
 from lm_eval.tasks import TaskManager
 
@@ -151,3 +153,13 @@ def command(*arguments):
     result = CliRunner().invoke(cli.mathbench, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
+
+
+def lm_eval_here(*arguments):
+    """The `lm_eval` command, in this process and without the slow index of the harness's own tasks."""
+    with (
+        mock.patch.object(TaskManager.__init__, "__defaults__", (None, None, False, None)),
+        mock.patch.object(sys, "argv", ["lm_eval", *map(str, arguments)]),
+    ):
+        parser = HarnessCLI()
+        parser.execute(parser.parse_args())

@@ -47,3 +47,12 @@ def test_the_example_of_a_new_benchmark_runs_and_regrades(tmp_path, monkeypatch)
     assert metrics(results, "my_bench")["pass@4"] == 1
     command("grade", "run")
     assert list(summary("run", "my_bench")["breakdowns"]["year"]) == ["2026"]
+
+
+def test_the_example_of_an_own_metric_reaches_the_table(tmp_path):
+    (tmp_path / "utils.py").write_text(blocks("docs/architecture.md", "python")[1])
+    data = write_jsonl("rows.jsonl", [{"problem": f"What is {number}?", "answer": number} for number in (1, 2)])
+    keys = f"task: mine\ndataset_path: {data}\nprocess_results: !function utils.process_results\n"
+    (tmp_path / "mine.yaml").write_text(f"include: {INCLUDE}/_final_answer.yaml\n{keys}")
+    found = metrics(evaluate("mine", {}, Scripted(lambda _: boxed(1)), include=[tmp_path]), "mine")
+    assert (found["acc"], found["always_right"]) == (0.5, 0.5)
