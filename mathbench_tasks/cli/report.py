@@ -62,7 +62,7 @@ def report(
 
     from mathbench_tasks.report.document import render
     from mathbench_tasks.report.graders import find_graders
-    from mathbench_tasks.report.naming import named_runs
+    from mathbench_tasks.report.naming import in_meant_order, named_runs
     from mathbench_tasks.report.release.baseline import with_baseline
     from mathbench_tasks.report.release.card import card_blocks
     from mathbench_tasks.report.release.results import build_report
@@ -70,7 +70,7 @@ def report(
     from mathbench_tasks.report.release.tables import report_blocks
     from mathbench_tasks.report.saving import as_json, save
 
-    opened, place = with_baseline(runs, baseline)
+    opened, place = with_baseline(in_meant_order(runs), baseline)
     built = build_report(opened, find_graders(named_runs(calibration))[0] if calibration else (), place)
     match form:
         case "html":

@@ -1,9 +1,11 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
+from tests.gate.models import Checkpoint, run_checkpoint
 from tests.report.making import ANSWERS, RIGHT, answer_rows, command, figures, make_run, outcomes
 from tests.servers import OpenAIServer
 from tests.support.rows import grading_row, proof_row
@@ -46,6 +48,23 @@ def test_the_baseline_is_chosen_by_name_or_path_and_need_not_be_listed(pair):
     assert against(new, "--baseline", old)["changes"]["acc"]["verdict"] == "worse"
     refused = command("report", old, new, "--baseline", "neww")
     assert (refused.code, 'Did you mean "new"?' in refused.err) == (2, True)
+
+
+def test_checkpoints_that_a_shell_lists_are_taken_in_the_order_of_their_steps(tmp_path):
+    runs = sorted(make_run(tmp_path / f"ckpt-{step}", outcomes(3)) for step in (200, 1000))
+    assert command("report", *runs, "--format", "json").json["baseline"] == "ckpt-200"
+
+
+def test_a_run_that_stopped_early_has_a_verdict_and_its_generations_but_no_score(tmp_path):
+    base, new = tmp_path / "base", tmp_path / "new"
+    with OpenAIServer(Checkpoint("base")) as server:
+        run_checkpoint(server, base, Checkpoint("base"), problems=60)
+        run_checkpoint(server, new, Checkpoint("new", lost=0.9), problems=60, gate={"baseline": base, "tolerance": 2})
+    written = command("report", base, new).out
+    assert re.search(r"new +worse +stopped early", written)
+    assert re.search(r" \d+ of 240 generations\n", written)
+    assert "Partial" not in written
+    assert "stopped early (a)" in command("report", base, new, "--card").out
 
 
 def test_a_small_difference_is_not_called_either_way(pair, tmp_path):
@@ -93,7 +112,19 @@ def test_a_pool_says_which_subsets_cannot_be_compared(tmp_path):
     assert one["notes"][1].startswith(f"in {SUBSETS[1]}, the golds differ in 8")
     both = make_pool(tmp_path / "c", golds=("2", "2"))
     assert "- c cannot be compared on OlympiadBench (open-ended)." in command("report", base, both).out
-    assert "(2) The golds differ in 8" in command("report", base, both, "--card").out
+    assert (
+        "(b) Not comparable with a: the golds differ in 8 of the problems."
+        in command("report", base, both, "--card").out
+    )
+
+
+def test_a_gain_that_is_clear_only_when_tested_alone_says_so(tmp_path):
+    found = against(make_pool(tmp_path / "a", range(5)), make_pool(tmp_path / "b"), task=SUBSETS[0])
+    assert (found["changes"]["acc"]["verdict"], found["changes"]["acc"]["difference"]["low"] > 0) == (
+        "no clear difference",
+        True,
+    )
+    assert "Tested alone this would be a gain" in found["notes"][0]
 
 
 def test_a_task_that_a_run_lacks_is_named(pair, tmp_path):
@@ -137,8 +168,8 @@ def test_the_card_has_real_names_the_budget_and_no_diagnostics(tmp_path, real_da
     evaluate(ANSWERS, {"run_dir": tmp_path, "samples": 8, "model_name": "m"}, limit=2, gen_kwargs={"top_p": 0.95})
     table, _, footnote = command("report", tmp_path, "--card").out.partition("\n\n")
     head, _, row = ([cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines())
-    assert (head[-1], row) == ("m", ["IMO-AnswerBench", "avg@8", "32,768", "0.0 (1)"])
-    for fact in ("temperature 1.0, top_p 0.95", "checked symbolically", "(1) Partial: 2 of 400 problems."):
+    assert (head[-1], row) == ("m", ["IMO-AnswerBench", "avg@8", "32,768", "0.0 (a)"])
+    for fact in ("temperature 1.0, top_p 0.95", "checked symbolically", "(a) Partial: 2 of 400 problems."):
         assert fact in footnote
     assert str(tmp_path) not in footnote
     assert "IMO-AnswerBench & avg@8 & 32,768" in command("report", tmp_path, "--card", "--format", "latex").out

@@ -113,11 +113,11 @@ def test_the_lost_problems_are_one_click_away_with_both_responses_side_by_side(r
     assert left.locator("math").count() > 5
 
 
-def test_the_list_keeps_lost_gained_and_unchanged_apart(real, show):
+def test_the_list_keeps_lost_gained_and_the_rest_apart(real, show):
     page, (first, second) = show(real[0]), real[1]
     lost, gained = (sum(pair == flip for pair in zip(first, second, strict=True)) for flip in ((1, 0), (0, 1)))
     groups = page.locator("#list .row").evaluate_all("rows => rows.map(row => row.dataset.group)")
-    assert groups == ["Lost"] * lost + ["Gained"] * gained + ["Unchanged"] * (100 - lost - gained)
+    assert groups == ["Lost"] * lost + ["Gained"] * gained + ["Neither lost nor gained"] * (100 - lost - gained)
     assert "\\" not in page.inner_text("#list")
 
 

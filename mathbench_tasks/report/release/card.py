@@ -1,6 +1,8 @@
 """A table to paste into a model card or a paper: benchmarks by their real names, with the protocol as a footnote."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, product
+from string import ascii_lowercase
 from typing import Any
 
 from mathbench_tasks.report.document import Block, Footnote, Table, figure
@@ -12,8 +14,10 @@ _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "reasoning_effort", "enab
 
 def card_blocks(report: Report) -> Iterator[Block]:
     rows: list[list[str]] = []
-    protocols: list[str] = []
-    numbers: dict[str, int] = {}
+    sharing: dict[str, list[str]] = {}
+    marks: dict[str, str] = {}
+    # Letters, since a number in brackets after a score reads as its standard error.
+    unused = ("".join(letters) for length in count(1) for letters in product(ascii_lowercase, repeat=length))
     baseline = next((run for run in report.runs if run.name == report.baseline), report.runs[0])
 
     def cell(task: str, result: TaskResult | None, metric: str) -> str:
@@ -21,8 +25,11 @@ def card_blocks(report: Report) -> Iterator[Block]:
             return ABSENT
         shown = result.shown(metric)
         refusals = result.against_baseline.refusals if result.against_baseline and task in baseline.tasks else []
-        notes = [result.no_score] if result.no_score else [*result.cautions, *refusals]
-        cited = ",".join(str(numbers.setdefault(note, len(numbers) + 1)) for note in notes)
+        # A refusal's details hold ids and servers' addresses, which do not belong in a paper.
+        refused = [f"not comparable with {baseline.name}: {why.partition(' (')[0]}" for why in refusals]
+        notes = [result.no_score] if result.no_score else [*result.cautions, *refused]
+        marks.update({note: next(unused) for note in dict.fromkeys(notes) if note not in marks})
+        cited = ",".join(dict.fromkeys(marks[note] for note in notes))
         return f"{shown if isinstance(shown, str) else figure(shown)[0]}{f' ({cited})' if cited else ''}"
 
     results_of = report.by_task()
@@ -36,14 +43,14 @@ def card_blocks(report: Report) -> Iterator[Block]:
         for title, metric in _rows_of(present):
             label = _each(_metric_label(result, metric) for result in present)
             rows.append([title, label, budget, *(cell(task, result, metric) for result in results)])
-        protocols.append(_protocol(present, facts))
+        sharing.setdefault(_protocol(present, facts), []).append(f"{present[0].title}, {_problems(present, facts)}")
     yield Table(["Benchmark", "Metric", "Token budget", *(run.name for run in report.runs)], rows, labels=2)
     yield Footnote(
         [
             "Scores are in percent. avg@k is the mean over k samples of each problem, and the budget is the most "
             "tokens that one reply may take. Where models differ in a setting, it is given for each in turn.",
-            *protocols,
-            *(f"({number}) {note[0].upper()}{note[1:].rstrip('.')}." for note, number in numbers.items()),
+            *(f"{'; '.join(benchmarks)}: {protocol}." for protocol, benchmarks in sharing.items()),
+            *(f"({mark}) {note[0].upper()}{note[1:].rstrip('.')}." for note, mark in marks.items()),
         ]
     )
 
@@ -84,19 +91,19 @@ def _asked(facts: Mapping[str, Any]) -> Mapping[str, Any]:
     return {} if generation["model"]["kind"] == REPLAYED else facts["in_force"] | generation["kwargs"]
 
 
+def _problems(results: Sequence[TaskResult], facts: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
+    said = f"{_each(f'{result.problems:,}' if result.problems else 'all' for result in results)} problems"
+    if any(not one["data"]["published"] for own in facts.values() for one in own):
+        said += " from a local file"
+    corrected = max(sum(len(one["data"]["errata"]) for one in own) for own in facts.values())
+    return f"{said}, with errata applied to {corrected}" if corrected else said
+
+
 def _protocol(results: Sequence[TaskResult], facts: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
-    said = [_each(f"{result.problems:,} problems" if result.problems else ABSENT for result in results)]
     if results[0].kind is Kind.STOCK:
-        said.append("scored by lm-evaluation-harness")
-    else:
-        said += [
-            _each(", ".join(dict.fromkeys(map(say, own))) for own in facts.values()) for say in (_sampled, _graded)
-        ]
-        if any(not one["data"]["published"] for own in facts.values() for one in own):
-            said[0] += " from a local file"
-        if corrected := max(sum(len(one["data"]["errata"]) for one in own) for own in facts.values()):
-            said.append(f"errata applied to {corrected}")
-    return f"{results[0].title}: {'; '.join(part for part in said if part != ABSENT)}."
+        return "scored by lm-evaluation-harness"
+    said = (_each(", ".join(dict.fromkeys(map(say, own))) for own in facts.values()) for say in (_sampled, _graded))
+    return "; ".join(said)
 
 
 def _sampled(facts: Mapping[str, Any]) -> str:

@@ -74,7 +74,14 @@ def _of_task(task: str, comparison: Comparison) -> AgainstBaseline:
     if not differences and not refusals:
         refusals = [why for name, why in comparison.not_compared.items() if name.partition(" ")[0] == task]
     notes = [*findings.notes, *(note for found in differences for note in found.notes)]
-    return AgainstBaseline({found.metric: _change(found) for found in differences}, named(refusals), named(notes))
+    changes = {found.metric: _change(found) for found in differences}
+    for found in differences:  # the gate says the like of a loss
+        if (
+            changes[found.metric].verdict is Direction.UNCLEAR
+            and _direction(found, found.difference) is Direction.BETTER
+        ):
+            notes.append("Tested alone this would be a gain, but not as one of the several comparisons here")
+    return AgainstBaseline(changes, named(refusals), named(notes))
 
 
 def _with_subsets(pool: AgainstBaseline, subsets: Mapping[str, AgainstBaseline]) -> AgainstBaseline:
@@ -96,8 +103,13 @@ def _by_subset(lines: Mapping[str, Sequence[str]], subsets: int) -> Iterator[str
 
 
 def _change(found: Difference) -> Change:
-    """A loss is what `mathbench compare` calls a regression with no tolerance, and a gain is its mirror image."""
-    rose, fell = (found.adjusted.low or 0) > 0, (found.adjusted.high or 0) < 0
-    verdict = Direction.BETTER if rose == found.higher_is_better else Direction.WORSE
     counts = found.problems, len(found.lost), len(found.gained)
-    return Change(verdict if rose or fell else Direction.UNCLEAR, found.difference, found.adjusted, *counts)
+    return Change(_direction(found, found.adjusted), found.difference, found.adjusted, *counts)
+
+
+def _direction(found: Difference, interval: Score) -> Direction:
+    """A loss is what `mathbench compare` calls a regression with no tolerance, and a gain is its mirror image."""
+    rose, fell = (interval.low or 0) > 0, (interval.high or 0) < 0
+    if not rose and not fell:
+        return Direction.UNCLEAR
+    return Direction.BETTER if rose == found.higher_is_better else Direction.WORSE

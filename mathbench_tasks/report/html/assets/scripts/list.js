@@ -6,7 +6,7 @@ const FILTERS = {
   unfinished: "Unfinished", unanswered: "Unanswered", refused: "Refused", undecided: "Undecided",
   invalid: "Invalid judgment", disputed: "Disputed", marked: "Marked by a person",
 };
-const GROUPS = ["Lost", "Gained", "Unchanged"];
+const GROUPS = ["Lost", "Gained", "Neither lost nor gained"];
 const groupOf = (change) => (change < 0 ? 0 : change > 0 ? 1 : 2);
 let listed = { key: null, problems: [] };
 
