@@ -119,11 +119,9 @@ def test_a_pool_says_which_subsets_cannot_be_compared(tmp_path):
 
 
 def test_a_gain_that_is_clear_only_when_tested_alone_says_so(tmp_path):
-    found = against(make_pool(tmp_path / "a", range(5)), make_pool(tmp_path / "b"), task=SUBSETS[0])
-    assert (found["changes"]["acc"]["verdict"], found["changes"]["acc"]["difference"]["low"] > 0) == (
-        "no clear difference",
-        True,
-    )
+    found = against(make_pool(tmp_path / "a", range(6)), make_pool(tmp_path / "b"), task=SUBSETS[0])
+    assert found["changes"]["acc"]["verdict"] == "no clear difference"
+    assert found["changes"]["acc"]["difference"]["low"] > 0
     assert "Tested alone this would be a gain" in found["notes"][0]
 
 

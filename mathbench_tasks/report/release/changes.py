@@ -75,12 +75,9 @@ def _of_task(task: str, comparison: Comparison) -> AgainstBaseline:
         refusals = [why for name, why in comparison.not_compared.items() if name.partition(" ")[0] == task]
     notes = [*findings.notes, *(note for found in differences for note in found.notes)]
     changes = {found.metric: _change(found) for found in differences}
-    for found in differences:  # the gate says the like of a loss
-        if (
-            changes[found.metric].verdict is Direction.UNCLEAR
-            and _direction(found, found.difference) is Direction.BETTER
-        ):
-            notes.append("Tested alone this would be a gain, but not as one of the several comparisons here")
+    unclear = [found for found in differences if changes[found.metric].verdict is Direction.UNCLEAR]
+    if any(_direction(found, found.difference) is Direction.BETTER for found in unclear):  # the gate notes a loss
+        notes.append("Tested alone this would be a gain, but not as one of the several comparisons here")
     return AgainstBaseline(changes, named(refusals), named(notes))
 
 
