@@ -26,6 +26,9 @@ _FAMILIES = (
     _Family.of("<think>", "</think>"),  # Qwen, DeepSeek, GLM, Kimi K2, MiniMax-M2 and most others
     _Family.of("[THINK]", "[/THINK]"),  # Magistral
     _Family.of("<seed:think>", "</seed:think>"),
+    _Family.of("<thought>", "</thought>"),  # EXAONE Deep
+    _Family.of("◁think▷", "◁/think▷"),  # Kimi-VL
+    _Family.of("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker, Sky-T1
     _Family.of("<mm:think>", "</mm:think>"),  # MiniMax-M3
     _Family.of("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
     _Family.of("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>"),

@@ -18,6 +18,9 @@ FAMILIES = {
     "Gemma 4": ("<|channel>thought", "<channel|>", "<turn|>"),
     "Magistral": ("[THINK]", "[/THINK]", "</s>"),
     "Seed-OSS": ("<seed:think>", "</seed:think>", "<seed:eos>"),
+    "EXAONE Deep": ("<thought>", "</thought>", "<|endoftext|>"),
+    "Kimi-VL": ("◁think▷", "◁/think▷", "<|im_end|>"),
+    "OpenThinker": ("<|begin_of_thought|>", "<|end_of_thought|>", "<|im_end|>"),
     "MiniMax-M3": ("<mm:think>", "</mm:think>", "<|endoftext|>"),
     "Kimi K3": (
         "<|open|>think<|sep|>",
