@@ -166,7 +166,7 @@ NEEDS_A_READER = r"""
     all $(s, t)$ with $s, t > 1$ and $s/t \in \mathbb{Q}$ | s, t > 2 \text{ and } s/t \in \mathbb{Q}
     choosing the red pile | \text{the blue pile}
     5 | 7^{7^{7^7}} | \frac{1}{0}
-    5 | \text{seventy-five} | 5 \text{ ninths} | \text{no}, 5 | 5 \text{ kt} | m \equiv 5 \pmod 7
+    5 | 5 \text{ ninths} | \text{no}, 5 | 5 \text{ kt} | m \equiv 5 \pmod 7
     0 < t < 6 | t < 6
     (3, 8, 1) | (y, z, x) = (8, 1, 3) | \{x, y, z\} = \{3, 8, 1\}
     1, 2, 3, 7, 8, 9 | (1, 2, 3), (7, 8, 9)

@@ -175,8 +175,8 @@ def test_a_box_that_the_response_goes_beyond_is_never_accepted_alone(response, v
 )
 def test_the_last_of_two_boxes_set_side_by_side_is_not_accepted_alone(response):
     assert check_answer("30, 7", response).outcome == "correct"
-    assert check_answer("30", response).outcome == "undecided"
-    assert check_answer("7", response).outcome == "incorrect"
+    assert check_answer("30", response).outcome == check_answer("7", response).outcome == "undecided"
+    assert check_answer("8", response).outcome == "incorrect"
 
 
 def test_every_box_of_a_row_set_side_by_side_counts():

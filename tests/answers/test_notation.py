@@ -13,6 +13,9 @@ RIGHT = {
         24 | 24, \text{ because each row has 6 cells} | \text{The maximum is } 24, \text{ and it is attained at } x = 2
         24 | \text{The minimum is } 24. \text{ Equality holds when } a = b | 24 \quad (\text{e.g. for } 2, 3, 4) | 一共有24个
         24 | \text{There are 24 positive integers } n \text{ such that } n^2 < 600 | \text{Hence, the total is } 24
+        24 | \text{He must remove 24 marbles} | \text{Sam walked } 24 \text{ km in total.} | \text{A total of 24 games were played.} | 24 \text{ ordered pairs } (a, b)
+        24 | \text{The largest even divisor is } 24 | \text{The remainder when } N \text{ is divided by 100 is } 24 | 24 \text{ is the least positive integer}
+        24 | 24 \text{ (the 4th term)} | \text{Answer: } 24. \text{ Reason: each of 6 rows has 4.} | 小明今年24岁
         \frac{1}{6} | \text{The probability that the sum is 7 is } \tfrac{6}{36} = \tfrac16 | P(\text{win}) = \frac16 \approx 0.167
         (1, 2), (2, 1) | \text{The only solutions are } (x, y) = (1, 2) \text{ and } (2, 1).
         f(x) = x + 1 | \text{The only such function is } f(x) = x + 1 \text{ for all } x \in \mathbb{R}.
@@ -21,8 +24,10 @@ RIGHT = {
         35 | d = 3,\ n = 11 \Rightarrow a_n = 2 + 33 = 35 | 2x = 70 \implies x = 35 | r = 5;\ h = 7.\\ \text{Final answer: } 35
         35 | \begin{aligned} S &= 5 \cdot 7 \\ &= 35 \end{aligned} | \begin{array}{l} p = 5,\ q = 7 \\ \therefore pq = 35 \end{array}
         35 | m + n = 12 + 23 = 35 | 100a + b = 35 | \lim_{n \to \infty} a_n = 35 | \angle A + \angle B = 35^\circ | 35 = N
+        35 | p = 5,\ q = 7,\ pq = 35 | \begin{aligned} 3x &= 105 \\ x &= 35 \end{aligned} | \text{Let } n = 5. \text{ Then } n(n + 2) = 35.
+        35 | \text{One has 20, the other has 15. The total is } 35. | r = 5,\ h = 7,\ \text{giving } V = 35
         \frac{n(n+1)}{2} | 1 + 2 + \cdots + (n-1) + n = \binom{n+1}{2} | S_n = \sum_{k=1}^n k = \frac{n^2+n}{2}
-        \sqrt{6} | \sqrt6 \approx 2.449 | 2.45 \approx \sqrt6 | \sqrt6 = 2.449 | \sqrt6 \text{ cm} \approx 2.45 \text{ cm}
+        \sqrt{6} | \sqrt6 \approx 2.449 | 2.45 \approx \sqrt6 | \sqrt6 = 2.449 | \sqrt6 = 2.4494\ldots | \sqrt6 \text{ cm} \approx 2.45 \text{ cm}
     """,
     "labels": r"""
         C | (c) | \text{(C) a rhombus} | \textbf{C.}\ 14 | \text{Option C}
@@ -32,6 +37,9 @@ RIGHT = {
         refuted | REFUTED
         \text{LRRL} | LRRL
         abc | cab
+        Yes | \text{The answer is yes.}
+        (2)(3) | ②③ | (3)和(2)
+        4:30 \text{ p.m.} | 4{:}30 \text{ PM} | 16:30
     """,
     "scripts and ordinals": r"""
         4^{n+1} | 4ⁿ⁺¹
@@ -43,7 +51,7 @@ RIGHT = {
     """,
     "matrices": r"""
         \begin{pmatrix} 2 \\ 0 \\ -1 \end{pmatrix} | [2, 0, -1]^\top | \begin{bmatrix} 2 & 0 & -1 \end{bmatrix}^{\mathsf{T}} | [[2], [0], [-1]]
-        \begin{bmatrix} 2 & 4 \\ 6 & 8 \end{bmatrix} | [[2, 4], [6, 8]] | 2\begin{pmatrix} 1 & 2 \\ 3 & 4 \\ \end{pmatrix} | \left[\begin{array}{rr} 2 & 6 \\ 4 & 8 \end{array}\right]^{T}
+        \begin{bmatrix} 2 & 4 \\ 6 & 8 \end{bmatrix} | [[2, 4], [6, 8]] | [2 4; 6 8] | Matrix([[2, 4], [6, 8]]) | 2\begin{pmatrix} 1 & 2 \\ 3 & 4 \\ \end{pmatrix} | \left[\begin{array}{rr} 2 & 6 \\ 4 & 8 \end{array}\right]^{T}
     """,
     "bases": r"""
         2101_3 | (2101)_{3} | 2101_{\text{three}} | 2101 \text{ in base 3} | 2101_{(3)} | 2101 | 2101\ (\text{base } 3)
@@ -52,13 +60,19 @@ RIGHT = {
     "plain text": r"""
         \frac{38}{7} | 5 3/7 | 5\,3/7 | 7分之38
         6 | log2(64) | math.sqrt(36) | comb(4, 2) | factorial(3) | pow(36, 1/2) | log(729, 3) | cbrt(216) | 2根号9
-        -12 | 负12
+        -12 | 负12 | 负十二
+        3 | log3(27) | binom(3, 1) | Rational(6, 2) | Sqrt[9] | root(27, 3) | mod(7, 4) | \text{third} | \phantom{.}3\ \checkmark
+        \frac{2}{3} | 三分之二 | 2 \text{ out of } 3
+        125 | \text{one hundred and twenty-five} | 一百二十五
     """,
     "everyday units": r"""
         2 \text{ yards} | 72 \text{ inches} | 6 \text{ ft}
         3 \text{ pounds} | 48 \text{ ounces}
         \$2.50 | 250 \text{ cents} | 2.5 | 2.5 \text{ dollars}
         2 \text{ years} | 24 \text{ months}
+        90 \text{ minutes} | 1 \text{ h } 30 \text{ min} | 1 \text{ hour and } 30 \text{ minutes}
+        63 \text{ inches} | 5 \text{ ft } 3 \text{ in}
+        \$4 | 40 \text{ dimes} | 400¢
         3 \text{ gallons} | 12 \text{ quarts}
         7 \text{ km} | 7000 \text{ m} \ (\text{northward})
     """,
@@ -111,6 +125,21 @@ WRONG = r"""
     8^{400000} | 2^{1200000} + 1
     x^{3000} - 1 | (x^{1500} - 1)^2
 """
+
+# Each may be right, and only the problem can tell.
+NOT_WRONG = r"""
+    2 \text{ tons} | 4000 \text{ pounds}
+    1.5 | 90 \text{ minutes}
+    2 m_e c^2 | 1.02 \text{ MeV}
+    \frac{q}{4\pi\varepsilon_0 r} | \frac{q}{r}
+    v \ge \sqrt{gR} | \sqrt{gR}
+    18 | 18\ (9 + 9) | \text{(a) } 5 \quad \text{(b) } 18
+"""
+
+
+@pytest.mark.parametrize(("gold", "answer"), pairs(NOT_WRONG))
+def test_an_answer_that_may_be_right_is_left_to_a_reader(gold, answer):
+    assert outcome(gold, answer) == "undecided"
 
 
 @pytest.mark.parametrize(("gold", "answer"), [pair for table in RIGHT.values() for pair in pairs(table)])

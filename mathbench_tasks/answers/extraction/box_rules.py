@@ -8,6 +8,7 @@ from mathbench_tasks.answers.extraction import cues, joining
 from mathbench_tasks.answers.extraction.boxes import formula_around
 from mathbench_tasks.answers.extraction.candidates import Candidate, Stance
 from mathbench_tasks.answers.extraction.joining import Bond, Link
+from mathbench_tasks.answers.extraction.offers import offers_beside
 from mathbench_tasks.answers.extraction.passage import Passage
 from mathbench_tasks.answers.extraction.sentences import announced_value, corrected_value, is_formula
 
@@ -15,29 +16,12 @@ _ALTERATION_BEFORE = re.compile(
     r"(?:\b(?:is|be|equals)\s+((?:less|more|fewer|greater|larger|smaller) than|half(?: of)?|twice|minus|negative"
     r"|the (?:square|cube|square root|reciprocal|negative) of)|(?<=[a-zA-Z] )\s*([<>])|(负))\s*$"
 )
-_ALTERATION_AFTER = re.compile(r"[ {]*(thousand|[mb]illion|万|亿|squared|cubed|factorial|(?:plus|minus) \w+)")
+_ALTERATION_AFTER = re.compile(
+    r"[ {]*(thousand|[mb]illion|万|亿|squared|cubed|factorial|(?:plus|minus) \w+|< *[a-z]\b)"
+)
 _UNIT_AFTER = re.compile(
     r"(?: |\$|\\[),; ]|~)*(?:(?P<mark>\\?%|\^\{?\\circ\}?(?!\s*(?:\\\w+\{)?\s*[CF]\b)|°(?![CF]))|"
     r"(?:\\(?:text|mathrm)\{[\s~]*)?(?P<unit>[kcmMG]?(?:[mgsNJWVAK]|eV|Hz|Pa)(?:/s)?)\}?(?=\s*(?:\.|\$|\\\)|\\\]|$)))"
-)
-
-# A value in prose is a run of signs, digits, commands and single letters.
-_VALUE = r"(?:\\[a-zA-Z]+|(?<![a-zA-Z])[a-zA-Z](?![a-zA-Z'’])|\.\d|\([^()\n]{1,30}\)|[-+\d/^_={}√π!% ]){1,40}"
-_DOUBT = (
-    r"(?:maybe|perhaps|possibly|probably|alternatively|else|even"
-    r"|it (?:could|might|may) (?:also |equally )?be|也可能是)"
-)
-_MORE_VALUES = rf"(?:(?:,|\bor\b|或者?)(?: *{_DOUBT})?{_VALUE}){{0,12}}"
-_OFFER_AFTER = re.compile(
-    rf" *(?P<listed>(?:,{_VALUE}){{0,12}}?)[\s,，.(（{{]*"
-    rf"(?:(?:(?P<both>and)|or|(?:al)?though|或者?|(?:but )?(?={_DOUBT}))[\s,}}]*(?:{_DOUBT}[\s,}}]*){{0,2}}"
-    rf"(?P<values>{_VALUE}{_MORE_VALUES}))?"
-    r"(?:[.)。）\n]|$|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
-    re.IGNORECASE,
-)
-_OFFER_BEFORE = re.compile(
-    rf"(?:^|\b(?:is|are|either|be|of these)\b|[:：是为.\n])(?P<values>{_VALUE}{_MORE_VALUES})"
-    rf"[, ]*(?:or|(?P<both>and)|或者?)[ }}]*(?:{_DOUBT} *)?(?:[a-z] *= *)?$"
 )
 
 
@@ -110,14 +94,8 @@ def every_box(passage: Passage) -> Iterator[Candidate]:
 def values_beside_the_box(passage: Passage) -> Iterator[Candidate]:
     """`\\boxed{5}, or maybe 6` and `4, 6 or \\boxed{5}`."""
     links = _inseparable(passage)
-    before = passage.before(passage.boxes[-len(links) - 1])
-    leading = _OFFER_BEFORE.search(before) if re.search(r"or|and|或", before[-30:]) else None
-    for offer in filter(None, (leading, _OFFER_AFTER.match(passage.after(passage.boxes[-1])))):
-        values = f"{offer.groupdict().get('listed', '')}, {offer['values'] or ''}".strip(", ")
-        if re.search(r"\d|\\pi|π", values) or (offer["values"] and values and not offer["both"]):
-            text = f"{joining.joined(passage, links)} or {re.sub(_DOUBT, '', values)}"
-            # After "and" or a comma, the other value may belong to another statement.
-            yield Candidate(text, Stance.OVERRULING if offer["both"] or not offer["values"] else Stance.HEDGING)
+    before, after = passage.before(passage.boxes[-len(links) - 1]), passage.after(passage.boxes[-1])
+    yield from offers_beside(joining.joined(passage, links), before, after)
 
 
 def later_answer(passage: Passage) -> Iterator[Candidate]:

@@ -29,7 +29,7 @@ _ANNOUNCES = re.compile(
     |(?-x:\b(?:I|we)(?:['’](?:ll|d|m)| will| would| am)? {_CHOOSES}\b:?)
     |(?-x:\b(?:going with|answer to)\b)|<answer>
     |[【\[](?:答案|answer)[】\]]|\bans\b[:.]
-    |(?:答案|正确的?(?:选项|一项)?)(?:应该?|只)?(?:[是为选有][:：]?|[:：])|答案|(?:故|应|所以|因此|本题)选择?|答[:：]""",
+    |(?:答案|正确的?(?:选项|一项)?)(?:应该?|只)?(?:[是为选有][:：]?|[:：])|答案|(?:故|应该?|所以|因此|本题)选择?|答[:：]""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SUGGESTS = re.compile(
@@ -120,7 +120,9 @@ def _with_boxes_announced(text: str, options: Options) -> str:
         ):
             pieces.append(f" or ({reference.letter})")
         elif reference:
-            pieces += [gap, f"\nAnswer: ({reference.letter})" if reference.letter else "\nAnswer: (A) or (B)"]
+            offered = re.search(r"\b([A-Z])\)?,? (?:or|或) *$", gap[-20:])
+            alone = reference.letter and (not offered or offered[1] == reference.letter)
+            pieces += [gap, f"\nAnswer: ({reference.letter})" if alone else "\nAnswer: (A) or (B)"]
         else:
             pieces += [gap, content]
         position = box.end

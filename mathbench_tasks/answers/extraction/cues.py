@@ -3,12 +3,13 @@
 import re
 
 ANNOUNCEMENT = re.compile(
-    r"""\banswers?\b[*_"'\ ]{0,4}(?:to\ (?:the|this)\ (?:problem|question)\ )?
+    r"""\b(?:final_)?answers?\b[*_"'\ ]{0,4}(?:to\ (?:the|this)\ (?:problem|question)\ )?
         (?:(?:is|are|should\ be|must\ be|will\ be)\b[*_\ ]{0,4}:?|[:：=—])
     |\bfinal\ answer[*_.\ ]{0,4}(?=\n) | ^[#*\d.\ ]{0,12}(?:answer|(?:最终)?答案)[*.\ ]{0,4}(?=\n)
-    |<(?:final_)?answer> | [【\[](?:最终)?(?:答案|answer)[】\]][:：]? | ^\W{0,4}ans\b\W{0,2}?[:.=]
-    |^\W{0,4}(?:final\ )?result\W{0,2}:(?=.{1,80}\Z) | ^\#\#\#\#(?=\ -?\d[\d,.]*$)
-    |(?<![解回])答[:：] | 答案[*_\ ]{0,4}(?:应该?|就)?(?:[是为][:：]?|[:：]) | 故填[:：]?""",
+    |<(?:final_)?answer> | [【\[](?:最终)?(?:答案?|answer)[】\]][:：]? | ^\W{0,4}ans\b\W{0,2}?[:.=]
+    |^\W{0,4}(?:(?:final\ )?result|final|total)\W{0,2}:(?=.{1,80}\Z)
+    |(?<![^\n])(?-i:A):(?=\ [-\d$\\].{0,80}\Z) | ^\#\#\#\#(?=\ -?\d[\d,.]*$)
+    |(?<![解回])答[:：] | 答案[*_\ ]{0,4}(?:应该?|就)?(?:[是为][:：]?|[:：]|等于|(?<=\ )(?=[-\d$])) | 故填[:：]?""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 SUPPOSITION = re.compile(
@@ -18,13 +19,16 @@ SUPPOSITION = re.compile(
 )
 
 DENIAL_BEFORE = re.compile(
-    r"(?:(?:\b(?:can)?not|n['’]t|\bnever)(?: (?:possibly|actually|be|equal|to|exactly|simply)){0,3}"
-    r"|\b(?:rather than|instead of|other than|anything but|(?:wrong|incorrect) (?:answer|value)(?: is)?:?)"
-    r"|\\neq?|\\not *=|≠|(?<= )!=|(?:不可能|不能|不会|不应|不|并非)(?:是|为|等于)|并非)[ }]*$"
+    r"(?:(?:\b(?:can)?not|n['’]t|\bnever|\bno longer|\bunlikely)"
+    r"(?: (?:possibly|actually|be|equal|to|exactly|simply)){0,3}"
+    r"|\b(?:rather than|instead of|other than|(?:anything|everything) (?:but|except)|nor|rul(?:e[sd]?|ing) out"
+    r"|(?:differs|different) from|(?:wrong|incorrect) (?:answer|value)(?: is)?:?)"
+    r"|\\neq?|\\not *(?:=|in|\\equiv)|[≠∉]|(?<= )!=|(?:不可能|不能|不会|不应|不|并非)(?:是|为|等于)|并非)[ }]*$"
 )
 DENIAL_AFTER = re.compile(
-    r"[ {]*(?:is (?:wrong|incorrect|impossible|not (?:the answer|correct|right|possible))|can(?:not|['’]t) be"
-    r" (?:the answer|right|correct)|does(?: not|n['’]t) work|是错|不对|不正确)"
+    r"[ {]*(?:(?:is|was|would be) (?:wrong|incorrect|impossible|false|ruled out|too (?:large|big|small|high|low))"
+    r"|is(?: not|n['’]t) (?:it\b|the answer|correct|right|possible)|can(?:not|['’]t) be (?:the answer|right|correct)"
+    r"|does(?: not|n['’]t) work|(?:\\neq?|≠) *[a-zA-Z]\b|是错|不对|不正确)"
 )
 HYPOTHESIS_BEFORE = re.compile(r"\b(?:[Nn]ote|[Hh]ad|were)\b[^.\n]*\bwould (?:be|have been)\s*$")
 

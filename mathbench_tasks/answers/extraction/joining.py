@@ -15,8 +15,10 @@ _CONJUNCTION = re.compile(
     rf"(?:[,;，、；\s{{}}]|and\b|or\b|和|或|与|及|-\s|\d[.)]\s|\(\w{{1,3}}\))*(?P<name>{_NAME})?\s*"
 )
 _APPROXIMATION = re.compile(
+    r"(?:\{? ?(?!or\b|and\b)[a-zA-Z/]{1,12} ?\}?(?:\^\S{1,3})?(?=[ ,]))?"
     r"[\s,，(（{]*(?:(?:or|which is|that is|i\.e\.|即|或),? ?)?"
-    r"(?:approx\w*\.?|about|roughly|≈|\\approx|exactly|约(?:为|等于)?)(?: equal to)?[\s}]*"
+    r"(?:approx\w*\.?|about|roughly|≈|\\approx|exactly|as a decimal|in decimal form|numerically|约(?:为|等于)?)"
+    r"(?: equal to)?[\s,}]*"
 )
 _CONDITION = re.compile(r"[\s,{(]*(?:if|when|for|otherwise)\b")
 _ATTAINED = re.compile(rf"[\s,]*(?:(?:which|and) is )?(?:attained|achieved) (?:at|when|for|by)\s*(?P<name>{_NAME})?\s*")

@@ -17,7 +17,8 @@ _LETTER = re.compile(
     r"(?P<bare>[A-Za-z])(?![A-Za-z0-9^_]|(?<!['‘].)['’]|-\w| ?(?:[=+·×](?!>)|\\cdot|\\times))\)?"
 )
 _ANOTHER = re.compile(
-    r"(?:[\s,(]*(?:or|and|and/or|/|&|或|和|、|,|;|(?<=\))(?=\s*\([A-Z]\))|"
+    r"(?:[\s,(]*(?:or|and|and/or|/|&|或|和|、|,|;|(?<=\))(?=\s*\([A-Z]\))|\\?(?:Rightarrow|implies)|"
+    r"\.?(?= +[B-Z]\b\.?(?: [B-Z]\b| *$))|"
     r"(?:but|though|although) it (?:could|might|may) (?:also )?be)[\s,]*)"
     r"(?:(?:maybe|perhaps|possibly|else) )?"
 )
@@ -28,8 +29,8 @@ _IS_DISCUSSED = re.compile(r"\s+(?!depending|if\b|are (?:both )?(?:correct|right
 # The C of "25 C", "vitamin C" or "C-14" is no option.
 _LONE_CAPITAL = re.compile(r"(?<![\w°^-])(?<![\da-z] )[A-Z](?![\w^-]| [a-z]{3}| ?=)|(?<=or |nd )[A-Z]\b")
 _DENIED = re.compile(
-    r"\W*(?:(?:is|was|seems) )?(?:wrong|incorrect|false|not (?:the|correct|right)|ruled out|excluded|fails|cannot be"
-    r"|isn|不正确|不对|错)",
+    r"\W*(?:(?:is|was|seems|would be) )?(?:wrong|incorrect|false|not (?:the|correct|right|it)|ruled out|excluded|fails"
+    r"|eliminated|rejected|impossible|unlikely|can(?:not|'t) be|does(?: not|n't)|isn|不正确|不对|错)",
     re.IGNORECASE,
 )
 
@@ -113,7 +114,8 @@ class Options:
         letters = {match[0] for match in _LONE_CAPITAL.finditer(rest)} & self._keys.keys()
         starts = [match.end() for match in re.finditer(r"[,;/]\s*|\b(?:or|and) ", rest[:400])]
         letters |= {other.letter or "" for start in starts if (other := self._by_text(rest[start:]))}
-        return not letters - {reference.letter} and not _DENIED.match(rest)
+        small = re.fullmatch(r"(?:[\s,;/]+\(?[a-e]\)?)+", rest)
+        return not letters - {reference.letter} and not small and not _DENIED.match(rest)
 
     def as_line(self, line: str) -> Reference | None:
         """A line such as "B", "(B) neon" or "neon"."""

@@ -14,7 +14,7 @@ _REACH = 80
 DENIED = "…"
 
 _MARKUP = re.compile(r"\\[()\[\],;!\\ ]|\\q?quad|\\(?:text|mathrm)\w{0,2}|[$*&]")
-_STRAY_TOKEN = re.compile(r"[<‹](?:ctrl\d{1,4}|eo[aest]|pad|\|\w{1,30}\|)[>›]")
+_STRAY_TOKEN = re.compile(r"[<‹](?:ctrl\d{1,4}|eo[aest]|pad|\|\w{1,30}\|)[>›]|\[(?:/INST|EOS|END)\]")
 _SIGN_OFF = re.compile(
     r"(?:[∎□■◻◼▢✅✔✓☑🎉]\ufe0f?|\$?(?:\\q?quad\s*|\\hfill\s*)?\\(?:blacksquare|square|Box|qed)\$?|\\end\{proof\}"
     r"|\\\(\s*\\(?:blacksquare|square|Box)\s*\\\)|\(?\**\bQ\.?E\.?D\b\.?\**\)?|证毕。?|^[-*_=]{3,}|</(?:solution|output)>"
@@ -22,8 +22,9 @@ _SIGN_OFF = re.compile(
     re.MULTILINE,
 )
 _NEW_PROBLEM = re.compile(
-    r"^[#*\[【 ]{0,6}(?:(?:New|Next|Another) )?(?:Problem|Question|Exercise|Q|Human|User|问题|题目)"
-    r"(?P<number> ?\d{1,3})?\**(?:[:：\]】]|(?<=\d)\.| *$)",
+    r"^[#*\[【 ]{0,6}(?:(?:New|Next|Another) )?(?:Problem|Question|Exercise|Instruction|Q|Human|User|问题|题目)"
+    r"(?P<number> ?\d{1,3})?\**(?:[:：\]】]|(?<=\d)\.| *$)"
+    r"|(?<=\. )(?:Problem|Question|Human):|^.{0,30}\b(?:another|a new|the next) (?:problem|question)[:.]",
     re.MULTILINE,
 )
 

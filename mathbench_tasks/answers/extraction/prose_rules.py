@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from mathbench_tasks.answers.extraction import cues
 from mathbench_tasks.answers.extraction.boxes import is_placeholder
 from mathbench_tasks.answers.extraction.candidates import Candidate, Stance
-from mathbench_tasks.answers.extraction.passage import DENIED, Passage
+from mathbench_tasks.answers.extraction.offers import offers_beside
+from mathbench_tasks.answers.extraction.passage import DENIED, Passage, bare
 from mathbench_tasks.answers.extraction.sentences import (
     LONGEST,
     announced_value,
@@ -24,6 +25,8 @@ _CONCLUSIONS = [
         rf"{_THEREFORE},? (?:there are|we get|we obtain|we have) (?:exactly )?(\S{{1,60}})(?: [a-z]+){{0,5}}$",
         rf"^\W*{_THEREFORE},?(?: we (?:get|obtain|have))?([^,]{{1,120}})$",
         r"(?:所以|因此|故|综上).{0,40}(?<![不没非])(?<!不[能会应可])(?<!不可能)[为是有](.{1,80})$",
+        r"(?:所以|因此|故|综上).{0,20}(?<![不没])有([^,，]{1,40}?)[种个条次组对](?:[^\W\d]{0,10})$",
+        r"^(?:所以|因此|故|综上所述|综上)[,，]?([^,，]{1,120})$",
         r"(?:^|\b(?:is|are|equals):? )\*\*([^*]{1,120})\*\*$",
     )
 ]
@@ -33,8 +36,15 @@ _LAST_FORMULA = re.compile(r"\$([^$]{1,200})\$[^$\d]*$|\\[(\[]((?:(?!\\[(\[]).){
 def answer_line(passage: Passage) -> Iterator[Candidate]:
     """`The answer is 91.`, `Ans: 91`, `【答案】91` or `{"answer": "91"}`."""
     value = announced_value(passage.text)
-    if value is not None:
-        yield Candidate(value, Stance.FIRM if value else Stance.WITHDRAWN)
+    if not value:
+        yield from [] if value is None else [Candidate("", Stance.WITHDRAWN)]
+        return
+    _, found, after = passage.text.rpartition(value)
+    # Words that more sentences follow may only be the start of the working.
+    opens_working = not is_formula(value) and found and re.search(r"\d", after)
+    yield Candidate(value, Stance.CONCLUDED if opens_working else Stance.FIRM)
+    if found:
+        yield from offers_beside(value, "", bare(after[:LONGEST]))
 
 
 def lone_formula(passage: Passage) -> Iterator[Candidate]:
@@ -61,9 +71,11 @@ def concluding_sentence(passage: Passage) -> Iterator[Candidate]:
 def bare_last_line(passage: Passage) -> Iterator[Candidate]:
     """A value on a line of its own, after a line of words that does not run into it."""
     lines = [line.strip() for line in passage.text[-LONGEST:].splitlines() if line.strip("`$\\[] ")]
-    if len(lines) < 2 or not closing_sentence(passage.text) or is_formula(lines[-2]):
+    if len(lines) < 2 or not closing_sentence(passage.text):
         return
-    value = undressed(lines[-1])
+    value = undressed(lines[-1].lstrip("→⇒ "))
+    if is_formula(lines[-2]) and not bare(lines[-2]).replace(" ", "").rstrip(".").endswith(f"={value}"):
+        return
     stands_apart = lines[-2].rstrip("*").endswith((".", "。", "!", "?")) or "=" not in value
     leads_in = re.search(r"\b(?:not|or|and|than|if|but)\W*$", lines[-2]) or cues.SUPPOSITION.search(lines[-2])
     if is_formula(value) and stands_apart and not leads_in and not re.match(r"[-*•] |.*\\boxed", lines[-1]):

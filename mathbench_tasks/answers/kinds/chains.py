@@ -1,13 +1,15 @@
 """`a = b = c` is worth its last link, and only if it is true and says what that link is the value of."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from mathbench_tasks.answers.kinds.numbers import approximates, rounds_to
 from mathbench_tasks.answers.kinds.quantities import Quantity, Scale
 from mathbench_tasks.answers.kinds.tuples import compare_values
 from mathbench_tasks.answers.kinds.verdict import Verdict, unsure
-from mathbench_tasks.answers.reading.parts import Part, is_name
-from mathbench_tasks.answers.tree import BINDERS, Node, Op, has, is_constant, variables, walk
+from mathbench_tasks.answers.reading.parts import Part, Reading, is_name
+from mathbench_tasks.answers.tree import BINDERS, PI, Node, Op, has, is_constant, substitute, variables, walk
 
 _COORDINATES = frozenset("xyz")
 
@@ -19,6 +21,36 @@ def objection_to(answer: Part) -> Verdict | None:
     if answer.steps and _is_an_equation(answer):
         return unsure("the answer is an equation with the gold on one side")
     return None
+
+
+def with_working(reading: Reading) -> tuple[Part, ...]:
+    """The conclusion, with the numbers that the working has given to the letters of its steps."""
+    known = _numbers_named(reading.working)
+    return tuple(replace(part, steps=tuple(substitute(step, known) for step in part.steps)) for part in reading.parts)
+
+
+def has_false_working(reading: Reading) -> bool:
+    """Whether the working holds a bare guess or a false equation, or gives one letter two values."""
+    if not reading.working:
+        return False
+    if any(is_constant(step.value) and not step.left_side for step in reading.working):
+        return True
+    last = reading.parts[-1]
+    earlier = (step.value for step in reading.working if step.name == last.name and step.name and not step.is_set)
+    if len(reading.parts) == 1 and any(is_false(Part(last.value, steps=(value,))) for value in earlier):
+        return True
+    known = _numbers_named([*reading.working, *reading.parts] if len(reading.parts) == 1 else reading.working)
+    for step in reading.working:
+        sides = [substitute(side, known) for side in (*filter(None, [step.name]), *step.steps, step.value)]
+        numbers = [side for side in sides if is_constant(side) and (side.op is not Op.SYM or side == PI)]
+        if numbers and is_false(Part(numbers[-1], steps=tuple(numbers[:-1]), rounded=step.rounded)):
+            return True
+    return False
+
+
+def _numbers_named(parts: Sequence[Part]) -> dict[str, Node]:
+    named = (part for part in parts if is_constant(part.value) and not part.is_set)
+    return {part.name.text: part.value for part in named if part.name and part.name.op is Op.SYM}
 
 
 def is_false(chain: Part) -> bool:
@@ -41,7 +73,11 @@ def _differ(earlier: Node, later: Node) -> bool:
     verdict = compare_values(Quantity(earlier), Quantity(later), Scale())
     if variables(later):
         return not verdict.is_correct and not any(each.op in BINDERS or each.op is Op.APPLY for each in walk(earlier))
-    return verdict.is_incorrect and not rounds_to(earlier, later) and not rounds_to(later, earlier)
+    # A remainder of a huge power may be true though we cannot compute it. `1/0` and `{6}` are never 7.
+    beyond_us = any(each.op in (*BINDERS, Op.FN, Op.NUMERAL) for side in (earlier, later) for each in walk(side))
+    if verdict.is_correct or (beyond_us and not verdict.is_incorrect):
+        return False
+    return not rounds_to(earlier, later) and not rounds_to(later, earlier)
 
 
 def _is_an_equation(chain: Part) -> bool:
@@ -52,10 +88,12 @@ def _is_an_equation(chain: Part) -> bool:
     unknowns = variables(left) - variables(chain.value)
     if chain.name or chain.unit or is_name(left) or not variables(left):
         return False
-    if any(each.op in BINDERS for each in walk(left)) or has(left, Op.FN, "max", "min", "mod", "gcd", "lcm"):
+    if any(each.op in BINDERS for each in walk(left)) or has(left, Op.FN, "max", "min", "mod", "gcd", "lcm", "floor"):
         return False
     if not unknowns:
         return _differ(left, chain.value) or variables(left) != variables(chain.value)
     if has(left, Op.APPLY):
         return bool(variables(left) & variables(chain.value))
-    return len(unknowns) == 1 or (unknowns <= _COORDINATES and (has(left, Op.NUM) or bool(variables(chain.value))))
+    scaled = left.op is Op.MUL and left.args[0].op is Op.NUM
+    is_a_curve = unknowns <= _COORDINATES and (has(left, Op.NUM) or bool(variables(chain.value)))
+    return len(unknowns) == 1 or scaled or is_a_curve

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mathbench_tasks.answers.evaluation.limits import NoValueError, OutOfStepsError, allowance
-from mathbench_tasks.answers.kinds.chains import is_false
+from mathbench_tasks.answers.kinds.chains import has_false_working, with_working
 from mathbench_tasks.answers.kinds.functions import renamed
 from mathbench_tasks.answers.kinds.labels import compare_labels, may_name_an_option
 from mathbench_tasks.answers.kinds.quantities import Scale
@@ -37,11 +37,22 @@ def compare(gold: str, answer: str, tolerance: str | None = None, unit: str | No
         return unsure(f"not compared: {error}")
     except (OutOfStepsError, NoValueError, RecursionError):
         return unsure("the answer is too large to compare")
-    if {Outcome.CORRECT, Outcome.INCORRECT} <= {each.outcome for each in (verdict, *others)}:
+    restated = zip(spellings[1:], others, strict=True)
+    unproven = (_is_alike(spellings[0], spelling) for spelling, each in restated if not each.is_correct)
+    outcomes = {each.outcome for each in (verdict, *others)}
+    if {Outcome.CORRECT, Outcome.INCORRECT} <= outcomes or (verdict.is_correct and any(unproven)):
         return unsure("the answer restates itself as something else")
     if verdict.is_incorrect and may_name_an_option(gold, answer):
         return unsure("one side is an option's letter, and the other may be that option's text")
     return verdict
+
+
+def _is_alike(first: Spelling, other: Spelling) -> bool:
+    """Whether a restatement is a formula in the same letters, so that it must be shown equal too."""
+    letters = frozenset[str]().union(*(variables(part.value) for part in first[0].parts))
+    return not other[0].has_words and all(
+        not part.is_set and variables(part.value) <= letters for part in other[0].parts
+    )
 
 
 def _compare_spelling(gold: list[Reading], answer: Spelling, tolerances: Tolerances, unit: str | None) -> Verdict:
@@ -54,8 +65,8 @@ def _compare_spelling(gold: list[Reading], answer: Spelling, tolerances: Toleran
             for given in answer:
                 if given.has_words and not expected.has_words and not answer[0].has_words:
                     continue
-                verdict = against(expected, given.parts)
-                if verdict.is_correct and any(map(_spoils_a_conclusion, given.working)):
+                verdict = against(expected, with_working(given))
+                if verdict.is_correct and has_false_working(given):
                     verdict = unsure("the working in the box is false, or offers another value")
                 if verdict.is_incorrect and given.working:
                     earlier = (against(expected, [part]).is_correct for part in given.working[-_MOST_STEPS:])
@@ -65,11 +76,6 @@ def _compare_spelling(gold: list[Reading], answer: Spelling, tolerances: Toleran
                 yield doubted(verdict, "equal only in another order or grouping") if doubtful else verdict
 
     return any_of(verdicts())
-
-
-def _spoils_a_conclusion(step: Part) -> bool:
-    is_a_guess = is_constant(step.value) and not step.name and not step.steps
-    return is_a_guess or (all(map(is_constant, step.steps)) and is_false(step))
 
 
 def _with_definitions(gold: Parts, answer: Parts) -> tuple[Parts, Parts]:

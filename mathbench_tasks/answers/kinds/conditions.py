@@ -13,6 +13,7 @@ from mathbench_tasks.answers.tree import SUBJECT, Node, Op, conjunction, has, va
 _WHOLE = [Fraction(value) for value in (-7, -2, -1, 0, 1, 2, 3, 4, 5, 6, 9)]
 _BETWEEN = [Fraction(value, 4) for value in (-6, -1, 1, 3, 6)]
 _LARGE = [Fraction(value) for value in range(6, 30)]
+_HUGE = Fraction(10**30)
 _DOMAINS = ("anything", "real", "complex", "integer")
 _AGREE = same("the conditions agree")
 
@@ -57,7 +58,7 @@ def _is_usual_range(atom: Node, value: Node) -> bool:
     name = min(names)
     if not is_integer_letter(name) and name != SUBJECT.text and atom.op == Op.REL and name in variables(value):
         return any(holds(atom, {name: each}) for each in (Fraction(1, 100), _LARGE[0]))
-    return all(holds(atom, {name: each}) for each in _LARGE)
+    return all(holds(atom, {name: each}) for each in (*_LARGE, *([_HUGE] if atom.op == Op.REL else [])))
 
 
 def _agree(gold: list[Node], answer: list[Node], written: list[Node], value: Node) -> bool:

@@ -23,6 +23,7 @@ from mathbench_tasks.answers.tree import (
     walk,
 )
 
+_ONLY_IN_SI = frozenset({"ε_0", "μ_0", "k_B"})
 _SYNONYMS = [("k", "k_B"), ("k", "k_b"), ("k_B", "k_b"), *((f"vec {axis}", f"hat {axis}") for axis in "ijk")]
 
 
@@ -53,6 +54,8 @@ def compare_expressions(gold: Node, answer: Node, tolerance: Fraction | None = N
     may_be_known = variables(gold) or has(answer, Op.APPLY) or len(letters) > 1 or not letters.isascii()
     if verdict.is_incorrect and unknown and may_be_known:
         return unsure(f"the answer uses {', '.join(sorted(unknown))}, which only the problem can relate to the gold")
+    if verdict.is_incorrect and (variables(gold) - variables(answer)) & _ONLY_IN_SI:
+        return unsure("the answer may be in another system of units")
     return verdict
 
 

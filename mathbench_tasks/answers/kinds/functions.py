@@ -13,12 +13,27 @@ from mathbench_tasks.answers.kinds.quantities import Quantity, Scale
 from mathbench_tasks.answers.kinds.tuples import compare_values
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, any_of, different, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import SUBJECT, Node, Op, has, make, num, substitute, subtract, sym, variables, walk
+from mathbench_tasks.answers.tree import (
+    BINDERS,
+    SUBJECT,
+    Node,
+    Op,
+    has,
+    make,
+    num,
+    substitute,
+    subtract,
+    sym,
+    variables,
+    walk,
+)
 
 _ARGUMENT_LETTERS = frozenset("xyztnmk")
 # A `k` or a `d` is as likely to be given by the problem, so it is free only where the gold says so.
-_CONSTANT_LETTERS = frozenset("abcABCD") | {f"{letter}_{index}" for letter in "cC" for index in range(5)}
-_MOST_CONSTANTS = 3
+_CONSTANT_LETTERS = frozenset("abcABCDK") | {f"{letter}_{index}" for letter in "cC" for index in range(5)}
+_MOST_CONSTANTS = 4
+# `|z| = 5` and `|S| = 5` give a modulus and a count, but `|x| = 5` has two solutions.
+_UNSIGNED = [make(Op.FN, sym(letter), text="abs") for letter in "xytn"]
 _FUNCTION_LETTERS = frozenset("fghP")
 
 
@@ -64,7 +79,7 @@ def renamed(part: Part, names: dict[str, Node]) -> Part:
 def _arguments(part: Part) -> list[str]:
     """The `x, y` of `f(x, y)`, or the `n` of `a_n`."""
     if part.name and part.name.op == Op.APPLY and all(arg.op == Op.SYM for arg in part.name.args):
-        return [arg.text for arg in part.name.args]
+        return [] if part.name.text in ("max", "min") else [arg.text for arg in part.name.args]
     index = part.name.text.partition("_")[2] if part.name and part.name.op == Op.SYM else ""
     used = {node.text for node in walk(part.value) if node.op == Op.SYM}
     return list(index) if index and set(index) <= used & set("ijklmn") else []
@@ -97,7 +112,8 @@ def _free_constants(gold: Part, answer: Part) -> frozenset[str]:
     letters = variables(gold.value) - arguments - {"bar"}
     declared = letters & frozenset[str]().union(*map(variables, gold.conditions))
     if gold.name and gold.name.op == Op.APPLY:
-        return letters if letters <= _CONSTANT_LETTERS | declared else declared
+        in_a_run = {"d"} if "c" in letters else set()
+        return letters if letters <= _CONSTANT_LETTERS | declared | in_a_run else declared
     if gold.value.op is not Op.TUPLE and (constants := constants_of_integration(gold)):
         return constants
     if gold.value.op == Op.TUPLE:
@@ -110,6 +126,8 @@ def constants_of_integration(part: Part) -> frozenset[str]:
     """The `C` of `x² + C`, or the `C_1` and `C_2` of `y = C_1 eˣ + C_2`: each multiplies a term of its own."""
     letters = variables(part.value)
     constants = frozenset(name for name in letters if re.fullmatch(r"C|[cC]_\d", name))
+    if part.name == sym("y") and {"A", "B"} <= letters:
+        constants |= {"A", "B"}
     if len(letters - constants) != 1 or not letters - constants <= set("xt"):
         return frozenset()
     return constants if all(as_line(part.value, name) for name in constants) else frozenset()
@@ -154,6 +172,10 @@ def _is_multiple(node: Node, step: Node) -> bool:
 
 def name_clash(gold: Part, answer: Part) -> Verdict | None:
     """Names usually differ without harm. `x = 3` and `y = 3` are two lines, and `a/b` is not `b/a`."""
+    if _arguments(gold) and gold.name != answer.name and _is_about_the_function(gold, answer):
+        return unsure("the values agree, but the answer gives something else than the function itself")
+    if answer.name in _UNSIGNED and gold.name != answer.name:
+        return unsure("the answer leaves the sign open")
     if not gold.name or not answer.name or gold.name == answer.name:
         return None
     if {gold.name, answer.name} == {sym("x"), sym("y")}:
@@ -166,6 +188,19 @@ def name_clash(gold: Part, answer: Part) -> Verdict | None:
     ):
         return unsure("the values agree, but they are called different things")
     return None
+
+
+def _is_about_the_function(gold: Part, answer: Part) -> bool:
+    """For a gold `f(x) = …` or `a_n = …`: `x = …`, `deg f = …`, `Δf(x) = …`, `∑ a_k = …` and `S_n = …`."""
+    stem, left = _name_pieces(gold.name)[0], answer.left_side
+    if left is None:
+        return False
+    if left.op is Op.PROSE:
+        return any(not word.isalpha() for word in left.text.split()) and stem in left.text.split()
+    if left.op in BINDERS:
+        return any(_name_pieces(node)[0] == stem for node in walk(left))
+    other = _name_pieces(left)[0]
+    return (left.text in _arguments(gold) and left.op is Op.SYM) or other == f"Δ{stem}" or {stem, other} == {"a", "S"}
 
 
 def _is_another_term(gold: Part, answer: Part) -> bool:
@@ -188,5 +223,5 @@ def _name_pieces(name: Node | None) -> tuple[str, int, str]:
         return "", 0, ""
     stem, _, index = name.text.partition("_")
     if name.op is Op.APPLY:
-        index = ",".join("x" if arg.op is Op.SYM else "?" for arg in name.args)
+        index = ",".join("x" if arg.op is Op.SYM and variables(arg) else "?" for arg in name.args)
     return stem.rstrip("'"), stem.count("'") + ("/" in stem or stem.startswith("dot ")), index

@@ -1,12 +1,15 @@
-"""Answers that are a label and no quantity: an option's letter, a yes or a no, or one word."""
+"""Answers that are a label and no quantity: an option's letter, a yes or a no, a time of day, or one word."""
 
+import math
 import re
+import unicodedata
 
 from mathbench_tasks.answers.kinds.verdict import Verdict, different, same, unsure
 from mathbench_tasks.answers.reading.notation import fold_unicode, table
 
 _DRESSING = re.compile(r"\\(?:text|math)[a-z]{0,6}|\\(?:left|right)\b|\\[()\[\]]|[*$`{}\"“”「」]")
 _SPACING = re.compile(r"(?:\s|\\[ ,;:]|\\q?quad|~)+")
+_CALLED_THE_ANSWER = re.compile(r"\A(?:the )?(?:final )?answer(?: is:?|:) ?", re.IGNORECASE)
 # Beyond these, a lone letter is a variable.
 _LETTER = r"[A-Ka-e]"
 _OPTION = re.compile(
@@ -14,6 +17,10 @@ _OPTION = re.compile(
     r"(?P<text>[ :.,]+(?![ =<>+/^_]|\\(?:cdot|times|in|le|ge|to)).+)?"
 )
 _SEVERAL = re.compile(r"(?:Both )?\(?[A-E]\)?(?:(?: ?[,、;&] ?|,? (?:and|or) |[和或 ]|(?=\())\(?[A-E]\)?)+")
+_CIRCLED = re.compile("[①-⑨]")
+_BETWEEN = r"(?:[ ,;、和与及]|and)*"
+_NUMBERED = re.compile(rf"\([1-9]\)(?:{_BETWEEN}\([1-9]\))*")
+_LISTED_DIGITS = re.compile(rf"[1-9](?:{_BETWEEN}[1-9])*")
 _FURTHER_LABEL = re.compile(r"\([A-Ka-e]\)|(?<!\w)[A-K](?:[.:)] |\.?$)|\b(?:or|and) [A-K]\b")
 _POLARITY = table({"yes": "yes true 是 对 正确 能 是的", "no": "no false 否 不是 错 错误 不正确 不能"})
 _YES_OR_NO = re.compile(rf"({'|'.join(_POLARITY)})(?:$| ?[,.;:!(—–，。] ?(?P<text>.*))", re.IGNORECASE)
@@ -22,13 +29,16 @@ _WAVERING = re.compile(
     r"|yes|true|false)\b|\bno(?:$|[,.;)])|或|但",
     re.IGNORECASE,
 )
+_TIME = re.compile(r"(?P<hour>[01]?\d|2[0-3])(?: ?: ?(?P<minute>[0-5]\d))? ?(?:(?P<half>[aApP])\.? ?[mM])?")
 _IN_TEXT = re.compile(r"[\s$]*\\text\w{0,2}\{\s*([a-zA-Z]{2,})\s*\}[\s$.]*")
 
 
 def compare_labels(gold: str, answer: str) -> Verdict | None:
     """None unless both sides are labels of one kind."""
     expected, given = _bare(gold), _bare(answer)
-    return _options(expected, given) or _yes_or_no(expected, given) or _words(gold, answer)
+    if verdict := _statements(gold, answer):
+        return verdict
+    return _options(expected, given) or _yes_or_no(expected, given) or _times(expected, given) or _words(gold, answer)
 
 
 def may_name_an_option(gold: str, answer: str) -> bool:
@@ -41,7 +51,24 @@ def may_name_an_option(gold: str, answer: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    return _SPACING.sub(" ", _DRESSING.sub("", fold_unicode(text))).strip(" .。'")
+    return _CALLED_THE_ANSWER.sub("", _SPACING.sub(" ", _DRESSING.sub("", fold_unicode(text))).strip(" .。'"))
+
+
+def _statements(gold: str, answer: str) -> Verdict | None:
+    """`①③` and `(1)(3)` list the statements that are true. The second is no product."""
+    expected, given = (_bare(_CIRCLED.sub(_in_brackets, side)) for side in (gold, answer))
+    if not _NUMBERED.fullmatch(expected):
+        return None
+    if not _NUMBERED.fullmatch(given) and not _LISTED_DIGITS.fullmatch(given):
+        return unsure("the gold may list statements by their numbers")
+    ours, theirs = (sorted(re.findall(r"\d", side)) for side in (expected, given))
+    if ours == theirs:
+        return same("the same statements")
+    return different("other statements") if "(" in given or len(ours) == 1 else unsure("the gold may be a product")
+
+
+def _in_brackets(circled: re.Match[str]) -> str:
+    return f"({unicodedata.digit(circled[0])})"
 
 
 def _options(gold: str, answer: str) -> Verdict | None:
@@ -79,6 +106,37 @@ def _yes_or_no(gold: str, answer: str) -> Verdict | None:
     if _POLARITY[expected[1].lower()] != _POLARITY[given[1].lower()]:
         return different("one says yes and the other no")
     return None if expected["text"] else same(f"both say {_POLARITY[given[1].lower()]}")
+
+
+def _times(gold: str, answer: str) -> Verdict | None:
+    """`4:30` is not the ratio `2:15`. A ratio that is an answer is in its lowest terms."""
+    expected, given = _TIME.fullmatch(gold), _TIME.fullmatch(answer)
+    # A bare `9 pm` may be in picometres.
+    if not expected or not (expected["minute"] or re.search(r"[apAP]\.|[AP]M", gold)):
+        return None
+    if given and not given["minute"] and not given["half"]:
+        return None
+    if not (expected["half"] or (given and given["half"])):
+        reducible = math.gcd(int(expected["hour"]), int(expected["minute"])) > 1
+        differs = given and _minutes(expected) != _minutes(given)
+        return unsure("the gold may be a time of day or a ratio") if reducible and differs else None
+    if not given:
+        return None
+    gap = _minutes(expected) - _minutes(given)
+    if gap == 0 or (gap % 720 == 0 and not given["half"] and int(given["hour"]) <= 12):
+        return same("the same time of day")
+    return (
+        unsure("the gold does not say which half of the day")
+        if gap % 720 == 0 and not expected["half"]
+        else different("another time of day")
+    )
+
+
+def _minutes(time: re.Match[str]) -> int:
+    hour = int(time["hour"])
+    if time["half"]:
+        hour = hour % 12 + 12 * (time["half"] in "pP")
+    return 60 * hour + int(time["minute"] or 0)
 
 
 def _words(gold: str, answer: str) -> Verdict | None:

@@ -12,7 +12,7 @@ from mathbench_tasks.answers.kinds.quantities import Scale
 from mathbench_tasks.answers.kinds.single import compare_parts, count_mismatch
 from mathbench_tasks.answers.kinds.verdict import Verdict, all_of, different, doubted, same, unsure
 from mathbench_tasks.answers.reading.parts import Part
-from mathbench_tasks.answers.tree import Node, Op, is_constant, make, num
+from mathbench_tasks.answers.tree import Node, Op, is_constant, make, num, variables
 
 Compare = Callable[[int, int], Verdict]
 _NUMBERED = re.compile(r"(.+)_(-?\d{1,9})")
@@ -188,6 +188,11 @@ def _unequal_lengths(gold: Sequence[Part], answer: Sequence[Part], compare: Comp
     remarked = {bool(part.name and part.name.op == Op.PROSE) for part in answer} == {True, False}
     if covered and len(answer) > len(gold) and (remarked or _has_roles(answer)):
         return unsure("the answer names more quantities than the gold")
+    in_parts = any(part.joiner == ";" for part in answer) or len({part.unit for part in answer}) > 1
+    if covered and len(answer) > len(gold) and in_parts and not any(part.joiner == "or" for part in answer):
+        return unsure("the answer is in several parts, and the gold may be for only some of them")
+    if covered and any(not part.name and any(map(variables, part.steps)) for part in answer):
+        return unsure("the answer holds equations beside the gold, which may be its working")
     if covered and all(any(not compare(a, b).is_incorrect for a in ours) for b in theirs):
         return unsure("the two sides may hold the same values, some of them twice")
     return count_mismatch(len(gold), len(answer))

@@ -1,7 +1,7 @@
 """A value with a unit, a degree sign or a percent sign, put on the gold's scale."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from mathbench_tasks.answers.evaluation.evaluator import constant, in_radians
@@ -12,6 +12,11 @@ from mathbench_tasks.answers.reading.units import Unit
 from mathbench_tasks.answers.tree import PI, Node, Op, has, is_constant, make, num, substitute, variables
 
 _RADIAN = Unit()
+# What a bare number may count besides SI base units: minutes, hours and days, or inches and feet.
+_CUSTOMARY = {
+    frozenset({("s", 1)}): [Fraction(60), Fraction(3600), Fraction(86_400)],
+    frozenset({("m", 1)}): [Fraction("0.0254"), Fraction("0.3048")],
+}
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,14 @@ def compare_quantities(gold: Quantity, answer: Quantity, scale: Scale) -> Verdic
     if expected and given and not expected.noun and not given.noun:
         return _converted(gold.value, expected, answer.value, given, scale)
     verdict = _with_marks(gold, answer, scale)
+    measured = given and given.dimensions and not given.doubtful and is_constant(answer.value)
+    if verdict.is_incorrect and measured and not expected and variables(gold.value):
+        return unsure("the answer may be the gold's formula with the problem's values put in")
     if expected and given:
         alike = expected.noun and given.noun and (expected.noun in given.noun or given.noun in expected.noun)
-        return verdict if alike else doubted(verdict, "the same number, in a unit that could not be converted")
+        # A doubtful unit is also read as a product of variables, and that reading may tell.
+        settled = alike or (verdict.is_incorrect and (expected.doubtful or given.doubtful))
+        return verdict if settled else unsure("the units could not be converted")
     lone = given or expected
     if lone is None or (lone.noun and not lone.doubtful):
         return verdict
@@ -54,7 +64,12 @@ def compare_quantities(gold: Quantity, answer: Quantity, scale: Scale) -> Verdic
     in_base = _converted(gold.value, expected or base, answer.value, given or base, scale)
     if given and not given.dimensions:
         return in_base
-    return any_of([verdict, doubted(in_base, "equal only if the side without a unit is in SI base units")])
+    others = (replace(lone, scale=size) for size in _CUSTOMARY.get(lone.dimensions, ()))
+    converted = [
+        in_base,
+        *(_converted(gold.value, expected or each, answer.value, given or each, scale) for each in others),
+    ]
+    return any_of([verdict, doubted(any_of(converted), "equal only if the side without a unit is in another unit")])
 
 
 def _converted(gold: Node, expected: Unit, answer: Node, given: Unit, scale: Scale) -> Verdict:

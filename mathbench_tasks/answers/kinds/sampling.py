@@ -161,11 +161,11 @@ def _has_wider_cases(gold: Node, answer: Node, candidates: Iterable[Point]) -> b
 
 
 def _beyond_positives(gold: Node, answer: Node, integers: bool) -> Verdict | None:
-    """Zero and the negatives matter for cases, for `|x|`, and for a real variable."""
+    """Zero and the negatives matter for cases, for `|x|` and `max(k, 0)`, and for a real variable."""
     names = variables(gold) | variables(answer)
     real = not integers and not all(map(points.is_integer_letter, names))
     by_cases = gold.op == Op.CASES
-    if not (real or by_cases or has(gold, Op.FN, "abs") or has(answer, Op.FN, "abs")):
+    if not (real or by_cases or any(has(side, Op.FN, "abs", "max", "min") for side in (gold, answer))):
         return None
     candidates = chain(
         points.nonpositive_points(names, integers=integers), far_points.negative_points(names, [gold, answer])

@@ -57,7 +57,8 @@ def _as_equations(gold: Part, answer: Part, scale: Scale) -> Verdict:
         ours, theirs = ([atom for atom in part.conditions if atom.text != "≠"] for part in (gold, answer))
         return all_of([verdict, compare_conditions(ours, theirs, expected, variables(expected))])
     if gold.name and answer.steps and not variables(gold.name) & variables(answer.steps[0]):
-        return any_of([_as_values(gold, answer, scale), verdict])
+        named = _as_values(gold, answer, scale)
+        return any_of([(named.is_correct and name_clash(gold, answer)) or named, verdict])
     return verdict
 
 

@@ -17,6 +17,8 @@ def compare_spelled(gold: Node, answer: Node) -> Verdict | None:
             return different("the same letters in another order")
         if expected.isupper():
             return unsure("the same letters in another order, which only a product or a figure allows")
+    if len(set(expected)) < len(expected) and not given and expected.isupper():
+        return unsure("the gold may be a string of letters")
     if len(expected) > 1 and set(expected) <= _ROMAN and answer.op is Op.NUM:
         return unsure("the gold may be a Roman numeral")
     return None

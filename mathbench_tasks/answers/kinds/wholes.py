@@ -96,12 +96,20 @@ def _as_sets(gold: Parts, answer: Parts) -> Verdict:
     verdict = compare_sets(gold, answer)
     if len(gold) == len(answer) == 1 and not gold[0].is_set and gold[0].value.op != Op.TUPLE:
         return _value_against_set(gold[0], answer[0], verdict)
+    if len(gold) == len(answer) == 1 and not answer[0].is_set and _is_a_bound_at(answer[0], gold[0]):
+        return unsure("the gold is a bound at the answer's value")
     return verdict
 
 
+def _is_a_bound_at(value: Part, statement: Part) -> bool:
+    """`v ≥ 3` and `3` may both answer "how fast must it go?"."""
+    if statement.value.op is not Op.REL or statement.value.text != "≤":
+        return False
+    return any(compare_lists([value], [Part(side)], [Scale()]).is_correct for side in statement.value.args)
+
+
 def _value_against_set(gold: Part, answer: Part, verdict: Verdict) -> Verdict:
-    bound = answer.value.op == Op.REL and answer.value.text == "≤"
-    if bound and any(compare_lists([gold], [Part(side)], [Scale()]).is_correct for side in answer.value.args):
+    if _is_a_bound_at(gold, answer):
         return unsure("the answer is a bound at the gold's value")
     if has(answer.value, Op.CLASS, "multiple") and make(Op.NEG, gold.value) in walk(answer.value):
         return unsure("the answer is a congruence, and the gold may be its remainder")

@@ -31,6 +31,8 @@ _EXTREMES = words("max min maximum minimum largest smallest 值")
 _NOTHING = words(
     "no positive integer real function polynomial there in and valid satisfy satisfies condition conditions equation"
 )
+_NOT_IN_A_NAME = frozenset({*LOADED_CHINESE, "+", "-", "\\exists", "∃"})
+_PLACED = words("term digit row element entry letter day place position largest smallest")
 _ABOUT_A_FIGURE = words("triangle \\triangle it is the a")
 
 
@@ -120,14 +122,19 @@ def _labellings(tokens: Tokens, clause: Clause) -> list[tuple[str, Tokens]]:
     options = [("", tokens)]
     for index, token in top_level(tokens):
         names_it = token.text in ("is", "=", "≈", ":") or (token.text in _EXTREMES and token.kind == "word")
-        if token.text in LOADED - {"least"} or token.text in (*LOADED_CHINESE, "+", "-") or clause.opener:
+        if token.text in LOADED - {"least"} or token.text in _NOT_IN_A_NAME or clause.opener:
             break
         # A number is no name: dropping it would make a false chain true.
-        if names_it and all(each.kind == "number" or each.text in "=≈.·/" for each in tokens[:index]) and index:
+        if names_it and index and opens_with_a_value(tokens):
             break
         if names_it and index + 1 < len(tokens):
             options.append((prose(tokens[: index + (token.text in _EXTREMES)]).text, tokens[index + 1 :]))
     return options[:_MOST_LABELLINGS] + ([] if clause.opener else _after_leading_words(tokens))
+
+
+def opens_with_a_value(tokens: Tokens) -> bool:
+    """The 7 of "7th term" has lost its ending by now, and is a place."""
+    return tokens[0].kind == "number" and not _PLACED.intersection(token.text for token in tokens[1:4])
 
 
 def _after_leading_words(tokens: Tokens) -> list[tuple[str, Tokens]]:

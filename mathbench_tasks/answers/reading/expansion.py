@@ -96,7 +96,7 @@ def combine_vectors(node: Node) -> Node:
 
 def as_matrix(node: Node) -> Node:
     """Read `[[1, 2], [3, 4]]` as rows, and work out a transpose. A row and a column are one tuple. For `rewrite`."""
-    if node.op is Op.POW and node.args[0].op is Op.TUPLE and node.args[1] == sym("T"):
+    if node.op is Op.POW and node.args[0].op is Op.TUPLE and node.args[1] in (sym("T"), sym("t")):
         rows = node.args[0].args
         if not _is_rectangular(rows):
             return node.args[0]._replace(text="()")

@@ -60,13 +60,14 @@ SIGNS = table(
         "→": r"\to \rightarrow",
         "∠": r"\angle \measuredangle",
         "⊙": r"\odot",
-        r"\frac": r"\dfrac \tfrac \cfrac \nicefrac",
+        r"\frac": r"\dfrac \tfrac \cfrac \nicefrac \sfrac",
         r"\binom": r"\dbinom \tbinom",
         r"\sqrt": "√ sqrt",
         r"\bar": r"\overline",
         r"\vec": r"\overrightarrow",
         r"\hat": r"\widehat",
         r"\tilde": r"\widetilde",
+        "\\\\": r"\cr \newline",
         "mod": r"\mod \bmod \pmod modulo mod",
     }
 )
@@ -97,7 +98,14 @@ NUMBER_SETS = {"N": "natural", "Z": "integer", "Q": "rational", "R": "real", "C"
 
 def _script(position: str) -> re.Pattern[str]:
     """Every raised or lowered character. Folding would otherwise set it on the line, and make `7ᵏ` into `7k`."""
-    codes = (*range(0xB2, 0xBA), *range(0x2B0, 0x2E5), *range(0x1D2C, 0x1DC0), *range(0x2070, 0x20A0), 0x2C7C, 0x2C7D)
+    codes = (
+        *range(0xAA, 0x2E5),
+        *range(0x1D2C, 0x20A0),
+        0x2C7C,
+        0x2C7D,
+        *range(0xA69C, 0xAB6A),
+        *range(0x10780, 0x107BB),
+    )
     return re.compile(f"[{''.join(chr(code) for code in codes if position in unicodedata.decomposition(chr(code)))}]+")
 
 

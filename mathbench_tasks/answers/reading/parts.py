@@ -97,7 +97,9 @@ def _from_chain(chain: Node) -> Part:
         sides.reverse()
     name = None
     unordered = sides[0].op == Op.SET and all(map(is_name, sides[0].args))
-    if (unordered or is_name(sides[0])) and (sides[0].op != Op.SYM or sides[0].text not in variables(sides[-1])):
+    # In `x = 2x` and `sin(x + 1) = sin x` the left side is no name, but `f(x) = x` and `(x, y) = (x, 2x)` have one.
+    on_both_sides = sides[0].op in (Op.SYM, Op.FN, Op.DIV, Op.BRACKET) and variables(sides[0]) & variables(sides[-1])
+    if (unordered or is_name(sides[0])) and not (on_both_sides and not has(sides[0], Op.APPLY)):
         name, sides, signs = sides[0], sides[1:], signs[1:]
     rounded = None
     if signs and is_constant(sides[-2]) and is_constant(sides[-1]):

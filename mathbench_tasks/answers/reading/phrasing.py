@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from mathbench_tasks.answers.reading.tokens import RELATIONS, Kind, Token, Tokens, closer_of, sign, word
+from mathbench_tasks.answers.reading.units import merge_mixed_units
 from mathbench_tasks.answers.reading.vocabulary import KNOWN_WORDS, PHRASES
 
 _LONGEST_PHRASE = max(len(phrase.split()) for phrase in PHRASES)
 _NOT_AFTER_AN_ARTICLE = frozenset({"is", "or", "and", "if", "for", "such", "otherwise", "not", "except", "then", "at"})
-_MATRICES = (r"\begin{pmatrix}", r"\begin{bmatrix}")
+_MATRICES = (r"\begin{pmatrix}", r"\begin{bmatrix}", r"\begin{Bmatrix}")
 _GRIDS = (r"\begin{array}", r"\begin{matrix}", r"\begin{smallmatrix}")
 _OPENS_CONDITION = ("if", "for", "otherwise")
 
@@ -16,7 +17,7 @@ def rephrase(tokens: Tokens) -> list[Token]:
     """Keywords for phrases, clauses for `cases` and other environments, and no closing full stop."""
     result = list(_keywords(_subscripts_as_letters(tokens)))
     result = [token for index, token in enumerate(result) if not _is_article(result, index)]
-    result = _some_arguments(result)
+    result = merge_mixed_units(_some_arguments(result))
     result = _share_operators(_spell_ranges(_flatten_environments(result)))
     while result and result[-1].text in (".", ",", ";"):
         result.pop()

@@ -1,7 +1,7 @@
 """Every reasonable reading of an answer."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -12,9 +12,9 @@ from mathbench_tasks.answers.reading.grouping import attach_conditions, group_en
 from mathbench_tasks.answers.reading.parts import Part, Reading
 from mathbench_tasks.answers.reading.phrasing import rephrase, unwrap
 from mathbench_tasks.answers.reading.piecewise import join_cases
-from mathbench_tasks.answers.reading.sentences import split_working, values_in
-from mathbench_tasks.answers.reading.tokens import Token, Tokens, sign, tokenize, top_level
-from mathbench_tasks.answers.tree import Op, UnreadableError, rewrite
+from mathbench_tasks.answers.reading.sentences import INFERENCES, split_working, values_in
+from mathbench_tasks.answers.reading.tokens import Token, Tokens, ends_operand, sign, tokenize, top_level
+from mathbench_tasks.answers.tree import Op, UnreadableError, is_constant, rewrite, variables, walk
 
 MAX_TOKENS = 1500
 MAX_PARTS = 200
@@ -26,6 +26,7 @@ _ARITHMETIC = re.compile(
     r"(?:,\d{3}|[eE][+-]\d+)[\s)}]*(?:[-+*/^!]|\\(?:cdot|times|div))"
     r"|[\d)}][\s(]*(?:[-+*/]|\\cdot|\\times)[\s(]*\d+(?:,\d{3}|[eE][+-])"
 )
+_WHOLE_AND_FRACTION = re.compile(r"\A\s*(\d{1,9}) and (\d{1,9}/\d{1,9})\s*\Z")
 _SURE_EXPONENT = re.compile(r"\d\.\d+[eE][+-]?\d|\d[eE]\d")
 
 Spelling = tuple[Reading, ...]
@@ -35,7 +36,14 @@ Spelling = tuple[Reading, ...]
 def read(text: str) -> tuple[Spelling, ...]:
     """The readings of each spelling of a gold. There are two spellings in "A, that is, B"."""
     spelled = [restatements(_tokens(variant)) for variant in _variants(text)]
-    return tuple(_distinct(map(_readings, alike)) for alike in zip(*spelled, strict=False))
+    spellings = tuple(_distinct(map(_readings, alike)) for alike in zip(*spelled, strict=False))
+    return tuple(map(_in_either_brackets, spellings)) if "matrix}" in text else spellings
+
+
+def _in_either_brackets(spelling: Spelling) -> Spelling:
+    """A gold that is set as a vector is no interval, so `[2, 5]` will do for it."""
+    vectors = (each.parts[0] for each in spelling if len(each.parts) == 1 and each.parts[0].value.op is Op.TUPLE)
+    return *spelling, *(Reading((replace(part, value=part.value._replace(text="[]")),)) for part in vectors)
 
 
 @lru_cache(maxsize=2048)
@@ -64,6 +72,7 @@ def _variants(text: str) -> list[str]:
     """The text as written, and with `1,200` and `2e-3` as one number each."""
     text = _UPRIGHT_EXPONENT.sub(r"e\1\2\3", text)
     compact = _EXPONENT.sub(r"\\times 10^{\1}", _THOUSANDS.sub(lambda match: match[0].replace(",", ""), text))
+    compact = _WHOLE_AND_FRACTION.sub(r"\1 \2", compact)
     return (
         [compact]
         if _SURE_EXPONENT.search(text) or _SURE_THOUSANDS.search(text)
@@ -79,14 +88,51 @@ def _stated(tokens: Tokens) -> list[Reading]:
     """The readings of the value that the tokens state, and then as words if they needed reducing to it."""
     whole = list(_readings(tokens))
     working, conclusion = split_working(tokens)
-    if len(conclusion) == len(tokens) and not all(reading.has_words for reading in whole):
-        return whole
+    if len(conclusion) == len(tokens) and not all(_is_a_sentence(reading, tokens) for reading in whole):
+        if _ends_in_a_result(whole[0].parts):
+            return list(map(_concluded, whole))
+        return [*whole, *(replace(each, doubtful=True) for each in _before_an_aside(tokens))]
     for piece in filter(None, values_in(conclusion)):
-        if readings := [reading for reading in _readings(piece) if not reading.has_words]:
-            steps = [sign(";") if token.text in ("therefore", "so") else token for token in working]
+        if readings := [reading for reading in _readings(piece) if not _is_a_sentence(reading, piece)]:
+            steps = [sign(";") if token.text.lower() in INFERENCES else token for token in working]
             shown = next(_readings(steps)).parts if steps else ()
             return [*(replace(each, working=shown) for each in readings), *(each for each in whole if each.has_words)]
     return whole
+
+
+def _is_a_sentence(reading: Reading, tokens: Tokens) -> bool:
+    """ "The largest even divisor is 18" has only known words, but describes no set."""
+    names_a_number = tokens[0].text == "the" and [token.text for token in tokens[-2:-1]] == ["is"] if tokens else False
+    return reading.has_words or (names_a_number and tokens[-1].kind == "number")
+
+
+def _before_an_aside(tokens: Tokens) -> Iterator[Reading]:
+    """In `18 (9 + 9)` and `π/3 (60°)`, what is set apart in brackets may be a remark and no factor."""
+    opener = max((index for index, token in top_level(tokens) if token.text == "("), default=0)
+    numeric = not any(token.kind in ("letter", "function") and token.text != "π" for token in tokens[opener:])
+    if opener and numeric and tokens[opener].gap and ends_operand(tokens[opener - 1]) and unwrap(tokens[opener:], "("):
+        yield from _readings(tokens[:opener])
+
+
+def _ends_in_a_result(parts: Sequence[Part]) -> bool:
+    """Whether the last number follows from the parts before it: `a = 7, b = 8, ab = 56` or `2x = 6, x = 3`."""
+    *earlier, last = parts
+    left = last.left_side
+    if not earlier or left is None or not is_constant(last.value) or any(each.joiner in ("or", "±") for each in parts):
+        return False
+    if not all(each.left_side and not each.is_set and each.left_side != left for each in earlier):
+        return False
+    used = {node for step in last.steps for node in walk(step)}
+    if len(earlier) > 1 and last.joiner == ";" and all(each.value in used for each in earlier):
+        return True
+    if last.name and last.name.op is Op.SYM:
+        return all(not each.name and variables(each.steps[0]) == variables(left) for each in earlier)
+    known = {each.name.text for each in earlier if each.name and is_constant(each.value)}
+    return len(known) == len(earlier) and bool(variables(left)) and variables(left) <= known
+
+
+def _concluded(reading: Reading) -> Reading:
+    return replace(reading, parts=reading.parts[-1:], working=reading.parts[:-1])
 
 
 def _tokens(text: str) -> Tokens:

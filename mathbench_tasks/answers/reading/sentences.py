@@ -1,19 +1,22 @@
 """Find the value in a box that holds a sentence or some working. Nothing here sees the gold."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
+from mathbench_tasks.answers.reading.entries import opens_with_a_value
 from mathbench_tasks.answers.reading.notation import words
-from mathbench_tasks.answers.reading.tokens import Token, Tokens, closer_of, ends_operand, top_level
+from mathbench_tasks.answers.reading.tokens import RELATIONS, Token, Tokens, closer_of, ends_operand, top_level
+from mathbench_tasks.answers.reading.units import read_unit
 from mathbench_tasks.answers.reading.vocabulary import LOADED, LOADED_CHINESE
 
 _JOINERS = words(", ; . and")
-_INFERENCES = words("therefore hence thus so consequently")
+INFERENCES = words("therefore hence thus so consequently giving yielding")
 _VERBS = words(
     "is = : was were has have had takes take took needs need requires require costs cost gets get got makes make "
-    "contains contain gives give obtain obtains yields pays paid spends spent earns remains uses becomes 有 得 到 需 要"
+    "contains contain gives give obtain obtains yields pays paid spends spent earns remains uses becomes "
+    "receives received measures weighs holds lasts 有 得 到 需 要"
 )
-_REASONS = words("because since example instance")
+_REASONS = words("because since example instance indeed reason explanation proof justification")
 _ATTAINMENT = words(
     "at attained achieved attainable achievable occurs occurring obtained reached realized sharp equality"
 )
@@ -30,14 +33,19 @@ def split_working(tokens: Tokens) -> tuple[Tokens, Tokens]:
     words_at = [(index, token.text.lower()) for index, token in top_level(tokens)]
     following = {index: text for (index, _), (_, text) in pairwise(words_at)}
     labels = [index for index, text in words_at if text == "answer" and following.get(index) in (":", "is", "=")]
-    arrows = [index for index, text in words_at if text in _INFERENCES]
+    arrows = [index for index, text in words_at if text in INFERENCES]
+    # At the head of a later sentence, these conclude as "therefore" does.
+    arrows += [index for index, text in words_at if text in (".", ";") and following.get(index) == "then"][-1:]
+    totals = [index for index, text in words_at if text == "total"]
+    if len(totals) == 1 and not labels and not arrows:
+        arrows = [index for index, text in words_at if text in (".", ";") and 0 < totals[0] - index <= 2][-1:]
     if not labels and not arrows:
         return (), tokens
     cut = max(labels + arrows)
     working, conclusion = tokens[:cut], tokens[cut + 1 + (cut in labels) :]
     while working and (working[-1].text in (*_JOINERS, "the") or working[-1].text.lower() == "final"):
         working = working[:-1]
-    while conclusion and conclusion[0].text in (",", ":"):
+    while conclusion and conclusion[0].text in (",", ":", "then"):
         conclusion = conclusion[1:]
     texts = {token.text.lower() for token in working}
     # "n odd ⇒ 1, n even ⇒ 2" lists cases, and "4, or the answer is 5" hedges.
@@ -66,18 +74,46 @@ def values_in(tokens: Tokens) -> Iterator[Tokens]:
         subject, rest = tokens[:verb], tokens[verb + 1 :]
         passed = tokens[verbs[place - 1] : verb] if place else ()
         if not _only_names(subject) or _states_a_value(passed):
-            return
+            break
         yield _without_remark(rest)
         if subject[-1].text == "there" and (count := _count(rest)):
             yield count
+    yield _only_quantity(tokens)
+
+
+def _only_quantity(tokens: Tokens) -> Tokens:
+    """The "56 km" of "Sam walked 56 km in total": the one number of a sentence whose words do not alter it."""
+    start = next((index for index, token in enumerate(tokens) if token.kind != "word"), 0)
+    end = next((index for index, token in top_level(tokens) if token.kind == "word" and index > start), 0)
+    if not end or not (tokens[start].kind == "number" or tokens[start].text in ("\\frac", "\\sqrt")):
+        return ()
+    lead, tail = tokens[:start], tokens[end:]
+    if not lead and tail[0].text == "is" and _is_a_title([token for token in tail[1:] if token.text != "least"]):
+        return tokens[:end]
+    lead = lead[:-1] if [token.text for token in lead[-2:]] == ["total", "of"] else lead
+    texts = {token.text.lower() for token in (*lead, *tail)}
+    altered = texts & (_DOUBTS | _DENIALS | RELATIONS | LOADED - {"positive", "for"}) or texts & {"万", "亿", "多"}
+    goes_on = any(token.kind not in ("word", "letter") and token.text not in ("(", ",", ")") for token in tail)
+    if altered or goes_on or (lead and lead[-1].text in ("of", "by", "to")):
+        return ()
+    words_after = list(takewhile(lambda token: token.kind == "word", tail[:4]))
+    if tail[0].text == "in" and len(words_after) > 1:
+        return tokens[start:end]
+    units = [(count, read_unit(words_after[:count])) for count in range(len(words_after), 0, -1)]
+    if not units[0][1]:
+        return ()
+    return tokens[start : end + next((count for count, unit in units if unit and not unit.noun), 0)]
 
 
 def _only_names(subject: Tokens) -> bool:
     """ "The number of n not divisible by 3" names a value. "It is not true that n" does not."""
     texts = [token.text.lower() for token in subject]
-    if _DOUBTS.intersection(texts) or not any(token.kind == "word" for token in subject):
+    if any(token.text == ";" for _, token in top_level(subject)):
         return False
-    qualified = next((at for at, text in enumerate(texts) if text in ("of", "that", "such", "for")), len(texts))
+    if _DOUBTS.intersection(texts) or opens_with_a_value(subject) or not any(token.kind == "word" for token in subject):
+        return False
+    texts = [text for text, following in pairwise([*texts, ""]) if (text, following) != ("not", "in")]
+    qualified = next((at for at, text in enumerate(texts) if text in ("of", "that", "such", "for", "≡")), len(texts))
     return not _DENIALS.intersection(texts[:qualified] if texts[0] == "the" else texts) and texts[-1] not in _DENIALS
 
 
@@ -111,9 +147,16 @@ def _without_remark(tokens: Tokens) -> Tokens:
             continue
         remark = [each for each in tokens[index:] if each.text not in _JOINERS | {"("}]
         has_a_value = any(each.kind != "word" for each in tokens[:index])
-        if has_a_value and _is_a_remark(remark):
+        if has_a_value and (_is_a_remark(remark) or (token.text == "(" and _is_a_title(remark))):
             return tokens[:index]
     return tokens
+
+
+def _is_a_title(tokens: list[Token]) -> bool:
+    """Whether the words in brackets only name the value again: "the 7th oblong number", "option C"."""
+    texts = [token.text.lower() for token in tokens]
+    names = texts[:1] in (["the"], ["option"], ["choice"]) and "answer" not in texts
+    return names and not (_DOUBTS | _DENIALS | _VERBS | LOADED - {"positive"} | {"other"}).intersection(texts)
 
 
 def _is_a_remark(tokens: list[Token]) -> bool:

@@ -27,12 +27,14 @@ CLOSERS = frozenset({")", "]", "}", r"\}", "⌋", "⌉"})
 RELATIONS = frozenset("=≈≡≠<>≤≥∈∉∤↦")
 
 _UPRIGHT = words("text textrm textbf textit textnormal textsf texttt textup mbox mathrm operatorname mathsf emph rm")
-_TRANSPARENT = words("boxed fbox mathit mathcal mathscr mathbf boldsymbol bm underline")
+_TRANSPARENT = words("boxed fbox mathit mathcal mathscr mathbf boldsymbol bm underline mathtt pmb huge large Large")
 _CHINESE = "|".join(sorted((phrase for phrase in PHRASES if not phrase.isascii()), key=len, reverse=True))
 _TOKEN = re.compile(
     rf"""(?P<wide>\\q?quad(?![a-zA-Z])|\n)
-    |(?P<space>\s|\\[,;:\ >]|~|\\hspace\{{[^}}]*\}}|\$|\\[$()\[\]]|`)
-    |(?P<silent>\\(?:left|right)\.|\\!|\\(?:left|right|middle|[bB]igg?[lrm]?|\w+style|limits|[lL]arge)(?![a-zA-Z]))
+    |(?P<space>\s|\\[,;:\ >]|~|\\hspace\*?\{{[^}}]*\}}|\\(?:en|thin)space\b|\$|\\[$()\[\]]|`)
+    |(?P<silent>\\(?:left|right)\.|\\!|\\(?:left|right|middle|[bB]igg?[lrm]?|\w+style|limits)(?![a-zA-Z])
+        |\\(?:[lL]arge|huge)\b(?!\s*\{{)|\\(?:math)?strut\b|\\(?:checkmark|(?:black)?square)[\s$.]*\Z
+        |\\(?:[vh]?phantom|rule\{{[^{{}}]*\}})\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}})
     |(?P<numbers>\\(?:mathbb|Bbb)\s*(?:\{{\s*[NZQRCP]\s*\}}|[NZQRCP])|\\mathbf\s*\{{[NZQR]\}})
     |(?P<vector>\\(?:mathbf|boldsymbol|bm)(?=\s*\{{\s*(?:[a-zA-Z]|\\[a-zA-Z]+)\s*\}}|\ [a-zA-Z]))
     |(?P<wrapper>\\(?:{"|".join(_UPRIGHT | _TRANSPARENT)})\s*\{{)

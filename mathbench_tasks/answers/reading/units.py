@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from mathbench_tasks.answers.reading.notation import table, words
-from mathbench_tasks.answers.reading.tokens import Tokens, ends_operand, top_level
+from mathbench_tasks.answers.reading.tokens import Token, Tokens, ends_operand, top_level
 from mathbench_tasks.answers.reading.vocabulary import LOADED, LOADED_CHINESE
 
 
@@ -35,7 +35,8 @@ _DERIVED = {
     "yd": "3 ft", "week": "7 day", "month": "1/12 yr", "decade": "10 yr", "century": "100 yr", "cent": "0.01 dollar",
     "lb": "0.45359237 kg", "oz": "1/16 lb", "gal": "231 inch^3", "quart": "1/4 gal", "pint": "1/8 gal",
     "acre": "43560 ft^2", "hectare": "10000 m^2", "erg": "1e-7 J", "dyn": "1e-5 N", "Whr": "1 Wh", "ml": "0.001 L",
-    "cup": "1/16 gal", "jiao": "0.1 yuan",
+    "cup": "1/16 gal", "jiao": "0.1 yuan", "tbsp": "1/16 cup", "tsp": "1/3 tbsp", "fortnight": "14 day",
+    "dime": "10 cent", "nickel": "5 cent", "millennium": "1000 yr",
 }  # fmt: skip
 _PREFIXABLE = words("m g s A K mol rad N J W Pa C V Ω F T Wb H Hz eV L cal yr Wh Whr")
 _PREFIXES = {"p": -12, "n": -9, "μ": -6, "m": -3, "c": -2, "d": -1, "k": 3, "M": 6, "G": 9, "T": 12}
@@ -47,12 +48,15 @@ _NAMES = table(
         "rad": "radian rad 弧度", "N": "newton 牛", "J": "joule 焦 焦耳", "W": "watt 瓦", "Pa": "pascal",
         "C": "coulomb", "V": "volt 伏", "Ω": "ohm", "T": "tesla", "Hz": "hertz", "L": "liter litre 升",
         "min": "minute min 分钟", "km": "千米 公里",
-        "h": "hour hr 小时", "day": "day 天", "yr": "year yr 年", "ly": "lightyear", "inch": "inch inche",
+        "h": "hour hr 小时", "day": "day 天", "yr": "year yr 年", "ly": "lightyear", "inch": "inch inche in",
         "ft": "foot feet", "mile": "mile mi", "tonne": "tonne 吨", "cm": "厘米", "kg": "千克 公斤",
         "yd": "yard yd", "week": "week 周 星期", "month": "month", "decade": "decade", "century": "century centurie",
-        "dollar": "dollar usd 美元", "cent": "cent", "lb": "pound lb", "oz": "ounce", "gal": "gallon", "quart": "quart",
+        "dollar": "dollar usd 美元", "cent": "cent penny pennie ¢", "lb": "pound lb",
+        "oz": "ounce oz", "gal": "gallon", "quart": "quart",
         "pint": "pint", "cup": "cup", "acre": "acre", "hectare": "hectare 公顷", "erg": "erg", "dyn": "dyne",
-        "yuan": "yuan 元", "jiao": "角", "mm": "毫米", "dm": "分米", "ml": "毫升",
+        "yuan": "yuan 元", "jiao": "角", "mm": "毫米", "dm": "分米", "ml": "毫升", "tbsp": "tablespoon tbsp",
+        "tsp": "teaspoon tsp", "fortnight": "fortnight", "dime": "dime", "nickel": "nickel",
+        "millennium": "millennium millennia",
     }
 )  # fmt: skip
 _CELSIUS = Unit(dimensions=frozenset({("K", 1)}), offset=Fraction("273.15"))
@@ -89,6 +93,28 @@ def split_unit(tokens: Tokens, *, doubtful: bool) -> tuple[Tokens, Unit | None]:
     return tokens, None
 
 
+def merge_mixed_units(tokens: list[Token]) -> list[Token]:
+    """Write "1 hour 30 minutes" as "90 minutes", and "5 ft 3 in" as "63 in"."""
+    numbers = [index for index, token in enumerate(tokens) if token.kind == "number"]
+    if len(numbers) != 2 or not all(tokens[index].text.isdigit() for index in numbers):
+        return tokens
+    first, second = numbers
+    between = tokens[first + 1 : second]
+    joined = bool(between) and between[-1].text == "and"
+    large, small = (
+        _product(_spelled(each)) if all(token.upright or token.kind == "word" for token in each) else None
+        for each in (between[: len(between) - joined], tokens[second + 1 :])
+    )
+    if not large or not small or large.dimensions != small.dimensions or (first and tokens[first - 1].text == "-"):
+        return tokens
+    ratio, count = large.scale / small.scale, Fraction(tokens[second].text[:20])
+    # "3 m and 50 cm" may be two lengths.
+    if ratio.denominator != 1 or not count < ratio or (joined and ratio % 10 == 0 and ratio != 60):
+        return tokens
+    total = tokens[first]._replace(text=str(int(tokens[first].text) * ratio + count))
+    return [*tokens[:first], total, *tokens[second + 1 :]]
+
+
 def _is_a_number(tokens: Tokens) -> bool:
     """Whether what follows the last equals sign has no variable."""
     start = max((index + 1 for index, token in enumerate(tokens) if token.text in ("=", "≈")), default=0)
@@ -98,8 +124,8 @@ def _is_a_number(tokens: Tokens) -> bool:
 def _is_upright(tokens: Tokens) -> bool:
     """Whether several letters, all of them upright, could spell a unit that we do not know."""
     letters = [token for token in tokens if token.kind == "letter"]
-    is_formula = any(token.text in ("+", "=", "_") or token.kind == "function" for token in tokens)
-    return len(letters) > 1 and all(token.upright for token in letters) and not is_formula
+    is_more = any(token.text in ("+", "=", "_") or token.kind in ("function", "word") for token in tokens)
+    return len(letters) > 1 and all(token.upright for token in letters) and not is_more
 
 
 def read_unit(tokens: Tokens) -> Unit | None:
@@ -117,7 +143,15 @@ def read_unit(tokens: Tokens) -> Unit | None:
     noun = "".join(token.text for token in tokens if token.text not in "()")
     plain = all(token.kind == "word" or token.text in "()" for token in tokens) and 0 < len(tokens) <= 5
     loaded = any(token.text in LOADED or token.text in LOADED_CHINESE or token.text in _MULTIPLIERS for token in tokens)
-    counts = plain and noun and not loaded and not _PARTICIPLE.fullmatch(text) and not _PREDICATE.match(text)
+    # 的 opens "the reciprocal of" and the like.
+    counts = (
+        plain
+        and noun
+        and not loaded
+        and tokens[0].text != "the"
+        and not _PARTICIPLE.fullmatch(text)
+        and not _PREDICATE.match(text)
+    )
     return Unit(noun=noun.lower().removesuffix("s")) if counts else None
 
 
@@ -125,6 +159,7 @@ def _spelled(tokens: Tokens) -> str:
     text = "".join(" " * (token.gap > 0 and token.text.isascii()) + token.text for token in tokens)
     text = re.sub(r"\\frac ?\{(.*?)\} ?\{", r"(\1)/{", text).replace("{", "(").replace("}", ")")
     text = re.sub(r"\b(?:square|sq) (\w+)|(\w+) squared", r"\1\2^2", re.sub(r"\bcubic (\w+)", r"\1^3", text))
+    text = re.sub(r"^([平立])方(\w+)", lambda match: f"{match[2]}^{2 if match[1] == '平' else 3}", text)
     text = re.sub(r"μ ", "μ", text.replace("light year", "lightyear"))
     return text.replace("·", " ").replace(" per ", "/").strip()
 

@@ -94,13 +94,13 @@ LOADED = words(
     "quarters fourths fifths tenths hundredths twice double plus minus root power multiple divisor form odd even "
     "negative positive dozen hundred permutations cannot neither nor all onwards upwards "
     "twenty thirty forty fifty sixty seventy eighty ninety sixths sevenths eighths ninths exceeds fails invalid "
-    "too almost nearly unlikely bound till hundreds thousands millions"
+    "too almost nearly unlikely bound till hundreds thousands millions beyond within without surpasses choose"
 )
-LOADED_CHINESE = "不非没或以倍半负"
+LOADED_CHINESE = "不非没或以倍半负超倒"
 
 KNOWN_WORDS = (
     FILLERS
     | LOADED
     | {word for phrase in PHRASES for word in phrase.split()}
-    | words("in by on it as so we yes therefore")
+    | words("in by on it as so we he yes therefore")
 )

@@ -1,0 +1,48 @@
+"""Other values that the prose offers right beside an answer."""
+
+import re
+from collections.abc import Iterator
+
+from mathbench_tasks.answers.extraction.candidates import Candidate, Stance
+
+# A value in prose is a run of signs, digits, commands and single letters.
+_VALUE = (
+    r"(?:\\(?!lor|vee)[a-zA-Z]+(?![a-zA-Z])|(?<![a-zA-Z])[a-zA-Z](?![a-zA-Z'’])|\.\d|\([^()\n]{1,30}\)"
+    r"|[-+\d/^_={}√π!% ]|\b(?:zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b){1,40}"
+)
+_DOUBT = (
+    r"(?:maybe|perhaps|possibly|probably|alternatively|else|even"
+    r"|it (?:could|might|may) (?:also |equally )?be|也可能是)"
+)
+_MORE_VALUES = rf"(?:(?:,|\bor\b|或者?)(?: *{_DOUBT})?{_VALUE}){{0,12}}"
+_OFFER_AFTER = re.compile(
+    rf" *(?P<listed>(?:(?:[,;，、]|to(?= +\d)){_VALUE}){{0,12}}?)[\s,，.(（{{]*"
+    rf"(?:(?:(?P<both>and)|or|\\lor|\\vee|(?:al)?though|或者?|(?:but )?(?={_DOUBT}))[\s,}}]*(?:{_DOUBT}[\s,}}]*){{0,2}}"
+    rf"(?P<values>{_VALUE}{_MORE_VALUES}))?"
+    r"(?:[.)。）\n]|$|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
+    re.IGNORECASE,
+)
+_OFFER_BEFORE = re.compile(
+    rf"(?:^|\b(?:is|are|[Ee]ither|be|between|of these)\b|[:：是为.\n])(?P<values>{_VALUE}{_MORE_VALUES})"
+    rf"[, ]*(?:or|(?P<both>and)|或者?)[ }}]*(?:{_DOUBT} *)?(?:[a-z] *= *)?$"
+)
+_LIST_BEFORE = re.compile(r"(?:^|[a-z]{2}|[:.\n]) *((?:-?\d+ *[,;] +){2,})$")
+
+
+def offers_beside(answer: str, before: str, after: str) -> Iterator[Candidate]:
+    """The answer together with the "4, 6 or" before it, or the "or maybe 6" after it."""
+    if re.search(r"or|and|或", before[-30:]):
+        yield from _offered(answer, _OFFER_BEFORE.search(before))
+    yield from _offered(answer, _OFFER_AFTER.match(after))
+    if listed := _LIST_BEFORE.search(before):
+        yield Candidate(listed[1] + answer, Stance.OVERRULING)
+
+
+def _offered(answer: str, offer: re.Match[str] | None) -> Iterator[Candidate]:
+    if offer is None:
+        return
+    values = f"{offer.groupdict().get('listed', '')}, {offer['values'] or ''}".strip(",; ")
+    if re.search(r"\d|\\pi|π", values) or (offer["values"] and values and not offer["both"]):
+        # After "and" or a comma, the other value may belong to another statement.
+        stance = Stance.OVERRULING if offer["both"] or not offer["values"] else Stance.HEDGING
+        yield Candidate(f"{answer} or {re.sub(_DOUBT, '', values)}", stance)
