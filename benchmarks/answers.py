@@ -1,28 +1,30 @@
 """Accuracy and speed of `check_answer` beside math-verify, on the labelled cases in ../shared.
 
-Run `python benchmarks/answers.py [SHARED]` with `math-verify` installed. Times are wall-clock, after one warm-up call.
+Run `python benchmarks/answers.py [SHARED]`. Times are wall-clock, after one warm-up call.
 """
 
 import argparse
-import csv
 import json
 import logging
 import multiprocessing
+import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import math_verify
 
 from mathbench_tasks.answers import AnswerCase, Outcome, check_answer, check_answers, extract_choice
 from mathbench_tasks.answers.pool import core_count
-from mathbench_tasks.answers.reading.reader import read
 
 Grader = Callable[[AnswerCase], Outcome]
 Result = TypeVar("Result")
 PEER_SECONDS = 5
+DELIMITED = re.compile(r"\$|\\[(\[]")
+OWN_FILES = ("real_responses", "real_responses_2", "answers", "reported_answers", "reported_answers_2", "soundness")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def peer(case: AnswerCase) -> Outcome:
     """math-verify as its documentation calls it, with a gold that lacks math delimiters given them."""
     gold = str(case.gold)
     equal = math_verify.verify(
-        math_verify.parse(gold if "$" in gold else f"${gold}$"), math_verify.parse(case.response)
+        math_verify.parse(gold if DELIMITED.search(gold) else f"${gold}$"), math_verify.parse(case.response)
     )
     return Outcome.CORRECT if equal else Outcome.INCORRECT
 
@@ -65,9 +67,11 @@ def rows_of(path: Path) -> list[dict[str, Any]]:
 
 
 def load(path: Path) -> list[Labelled]:
-    """A file of cases. A runaway response is stored as pieces to repeat."""
+    """A file's cases, less the multiple-choice ones. A runaway response is stored as pieces to repeat."""
     cases = []
     for row in rows_of(path):
+        if "choices" in row:
+            continue
         response = "".join(text * count for text, count in row["repeat"]) if "repeat" in row else row["response"]
         cases.append(Labelled(AnswerCase(row["gold"], response, row.get("tolerance"), row.get("unit")), row["correct"]))
     return cases
@@ -88,20 +92,39 @@ def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, floa
     return work(*arguments), time.perf_counter() - start
 
 
-def report_accuracy(name: str, cases: list[Labelled]) -> None:
+class Measured(NamedTuple):
+    """One grader's outcome on one case, the case's label, and the time taken."""
+
+    outcome: Outcome
+    correct: bool
+    seconds: float
+
+
+def measure(cases: list[Labelled], *, stoppable: bool = False) -> dict[str, list[Measured]]:
+    """The graders take turns on each case, so that a change in the machine's load meets both."""
+    graders = GRADERS | ({"math-verify": stoppable_peer} if stoppable else {})
+    results: dict[str, list[Measured]] = {name: [] for name in graders}
+    for each in cases:
+        for name, grader in graders.items():
+            outcome, seconds = timed(grader, each.case)
+            results[name].append(Measured(outcome, each.correct, seconds))
+    return results
+
+
+def report_accuracy(name: str, results: dict[str, list[Measured]]) -> None:
     """One line for each grader, and the ratio of their times."""
     totals = []
-    for grader_name, grader in (GRADERS | ({"math-verify": stoppable_peer} if name == "runaway" else {})).items():
-        outcomes, seconds = zip(*(timed(grader, each.case) for each in cases), strict=True)
-        pairs = list(zip(outcomes, (each.correct for each in cases), strict=True))
-        right = sum((outcome is Outcome.CORRECT) == correct for outcome, correct in pairs)
-        totals.append(sum(seconds))
+    for grader, rows in results.items():
+        counts = Counter((row.outcome, row.correct) for row in rows)
+        right = sum((row.outcome is Outcome.CORRECT) == row.correct for row in rows)
+        undecided = counts[Outcome.UNDECIDED, True] + counts[Outcome.UNDECIDED, False]
+        totals.append(sum(row.seconds for row in rows))
         print(
-            f"{name:18}{grader_name:13}{len(cases):6}{right / len(cases):8.1%}{pairs.count((Outcome.CORRECT, False)):9}"
-            f"{pairs.count((Outcome.INCORRECT, True)):9}{outcomes.count(Outcome.UNDECIDED) / len(cases):11.1%}"
-            f"{sum(seconds):9.2f}{max(seconds):9.2f}"
+            f"{name:20}{grader:13}{len(rows):6}{right / len(rows):8.1%}{counts[Outcome.CORRECT, False]:9}"
+            f"{counts[Outcome.INCORRECT, True]:9}{undecided / len(rows):11.1%}"
+            f"{totals[-1]:9.2f}{max(row.seconds for row in rows):9.2f}"
         )
-    print(f"{'':18}math-verify takes {totals[1] / totals[0]:.1f} times as long")
+    print(f"{'':20}math-verify takes {totals[1] / totals[0]:.1f} times as long", flush=True)
 
 
 def report_choices(rows: list[dict[str, Any]]) -> None:
@@ -136,13 +159,17 @@ def _batch(cases: list[AnswerCase]) -> object:
     return list(check_answers(cases))
 
 
-def report_parsers(answerbench: Path) -> None:
-    """The cost of reading the golds that are not plain integers."""
-    with answerbench.open(encoding="utf-8", newline="") as file:
-        golds = [row["Short Answer"] for row in csv.DictReader(file) if not row["Short Answer"].strip().isdigit()]
-    _, our_time = timed(lambda: [read(gold) for gold in golds])
-    _, peer_time = timed(lambda: [math_verify.parse(gold if "$" in gold else f"${gold}$") for gold in golds])
-    print(f"parsing {len(golds)} golds: mathbench {our_time:.2f} s, math-verify {peer_time:.2f} s\n")
+def report_samples(folder: Path) -> None:
+    """The undecided share of reasoning models' answers. They have no labels, and their authors' parser cut them out."""
+    rows = [row for path in folder.glob("*.jsonl") for row in rows_of(path)]
+    counts = Counter((str(row["gold"]), answer) for row in rows for answer, _ in row["samples"] if answer)
+    results = check_answers(AnswerCase(gold, f"\\boxed{{{answer}}}") for gold, answer in counts)
+    pairs = zip(counts.values(), results, strict=True)
+    undecided = [count for count, result in pairs if result.outcome is Outcome.UNDECIDED]
+    print(
+        f"reasoning models' answers: {sum(undecided) / counts.total():.2%} of {counts.total()} undecided, "
+        f"or {len(undecided) / len(counts):.1%} of the {len(counts)} distinct ones"
+    )
 
 
 def main() -> None:
@@ -154,14 +181,21 @@ def main() -> None:
     for grader in GRADERS.values():
         grader(AnswerCase(r"\frac{x}{2}", r"$\boxed{0.5x}$"))
 
-    sets = {name: load(shared / f"cases/{name}.jsonl") for name in ("real_responses", "answers", "reported_answers")}
+    sets = {name: load(shared / f"cases/{name}.jsonl") for name in OWN_FILES}
     sets["scoring_examples"] = scoring_examples(shared / "data/olympiadbench_sample/scoring_examples.json")
     sets["runaway"] = load(shared / "cases/runaway.jsonl")
-    report_parsers(shared / "data/imobench/answerbench_v2.csv")
-    print(f"{'':31} cases   right  wrongly  wrongly  undecided  seconds  slowest\n{'':45} accepted rejected")
+    outside = {path.stem: load(path) for path in sorted((shared / "cases/outside").glob("*.jsonl"))}
+    print(f"{'':33} cases   right  wrongly  wrongly  undecided  seconds  slowest\n{'':47} accepted rejected")
     for name, cases in sets.items():
-        report_accuracy(name, cases)
-    report_choices(rows_of(shared / "cases/reported_choices.jsonl"))
+        report_accuracy(name, measure(cases, stoppable=name == "runaway"))
+    measured = {name: measure(cases) for name, cases in outside.items()}
+    for name, results in measured.items():
+        report_accuracy(name, results)
+    report_accuracy(
+        "all outside", {grader: [row for each in measured.values() for row in each[grader]] for grader in GRADERS}
+    )
+    report_choices([row for path in (shared / "cases").glob("*.jsonl") for row in rows_of(path) if "choices" in row])
+    report_samples(shared / "data/samples_by_model")
     report_growth([each.case for each in sets["real_responses"]])
 
 

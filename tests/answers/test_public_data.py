@@ -63,10 +63,23 @@ def test_no_english_gold_is_accepted_with_its_last_number_changed(shared):
 
 @pytest.mark.parametrize(
     ("name", "least_right", "most_undecided"),
-    [("answers", 0.98, 0.05), ("reported_answers", 1, 0), ("real_responses", 1, 0.02), ("runaway", 1, 1)],
+    [
+        ("answers", 0.98, 0.05),
+        ("reported_answers", 1, 0),
+        ("reported_answers_2", 1, 0.1),
+        ("soundness", 1, 0.4),
+        ("real_responses", 1, 0.02),
+        ("runaway", 1, 1),
+        ("outside/answerbench_intern", 0.98, 0.08),
+        ("outside/gaokao_zh", 0.97, 0.12),
+        ("outside/hardverify_math", 0.93, 0.13),
+        ("outside/physics_r1_o3mini", 0.86, 0.45),
+        ("outside/proofbench_short", 0.45, 0.55),
+        ("outside/verifybench_hard", 0.96, 0.36),
+    ],
 )
 def test_labelled_cases_get_no_wrong_claim(shared, name, least_right, most_undecided):
-    rows = rows_of(shared / f"cases/{name}.jsonl")
+    rows = [row for row in rows_of(shared / f"cases/{name}.jsonl") if "choices" not in row]
     responses = [row.get("response") or "".join(text * n for text, n in row.get("repeat", [])) for row in rows]
     cases = [
         AnswerCase(row["gold"], text, row.get("tolerance"), row.get("unit"))
@@ -79,8 +92,9 @@ def test_labelled_cases_get_no_wrong_claim(shared, name, least_right, most_undec
     assert sum(outcome == "undecided" for outcome, _ in outcomes) <= most_undecided * len(rows)
 
 
-def test_reported_choices(shared):
-    for row in rows_of(shared / "cases/reported_choices.jsonl"):
+@pytest.mark.parametrize("name", ["reported_choices", "reported_answers_2", "soundness"])
+def test_reported_choices(shared, name):
+    for row in filter(lambda row: "choices" in row, rows_of(shared / f"cases/{name}.jsonl")):
         assert (extract_choice(row["response"], row["choices"]) == row["gold"]) == row["correct"], row["id"]
 
 

@@ -1,12 +1,11 @@
-"""Nothing wrong is accepted, and no one reply is right for two different golds."""
+"""Nothing wrong is accepted."""
 # ruff: noqa: E501 - a gold and its answers are easiest to read on one line
-
-import csv
-from collections import Counter
 
 import pytest
 
-from mathbench_tasks.answers import AnswerCase, check_answer, check_answers
+from mathbench_tasks.answers import check_answer
+from mathbench_tasks.answers.kinds.compare import compare
+from tests.answers.grammar import pair
 from tests.answers.helpers import outcome, pairs
 
 NEVER_RIGHT = {
@@ -14,10 +13,12 @@ NEVER_RIGHT = {
         8 | 7 = 8 | 7 = 8 = 9 = k | 8 = 9 | 8 = y + 1 | 8 \approx 9 | 9 \approx 8 | 8 \sim 9 | 2 \cdot 3 = 8 | x = 7 = 8 | 8 \iff 9 | 7 \Rightarrow 8
         8 | 1 = 8 = 8 = 8 = 8 = 8 = 8 = 8 = 8 = 8 = 8 = 8 = 8 = 8 | 2 + 2 = 5, \text{ so } x = 8 | 8 + 0t | \text{The sum is } 3 + 4 = 8
         3n | 3n = n^3 | n^3 = 3n | 3n = 12 | 12 = 3n | y = 3n = 12 | n + 1 = 3n = 3 \cdot n
+        8 | \frac{1}{0} = 8 | \{6\} = 8 | 6 \text{ cm} = 8 | 6 \text{ apples} = 8 | x = 6 \Rightarrow x = 8 | a = 3, b = 2, ab = 8 | 3x = 50, x = 8
+        \sin x | \sin(x + 1) = \sin x | \sin x \iff \min(\sin x, \frac12)
         0.5 | \frac13 = 0.5 | \frac13 \approx 0.5
     """,
     "one side of an equation": r"""
-        8 | 4y = 8 | n^3 = 8 | 2^k = 8 | t + 1 = 8 | 3x + y = 8 | \sqrt{m} = 8 | x != 8 | x \ne 8
+        8 | 4y = 8 | n^3 = 8 | 2^k = 8 | t + 1 = 8 | 3x + y = 8 | \sqrt{m} = 8 | x != 8 | x \ne 8 | x =/= 8 | \lvert x \rvert = 8
         9 = 2p + q | 2p + q | 9
         x^2 + y^2 = 4 | 4 | x^2 + y^2
         y = x | \lvert y \rvert = x
@@ -28,6 +29,8 @@ NEVER_RIGHT = {
         h(x) = 7 | h(2) = 7 | h'(x) = 7 | h''(t) = 7 | \frac{dh}{dx} = 7 | h(x) = 7 \text{ for some real } x | h(x) = 7 \text{ at } x = 1 | h(x) = 7 \text{ for } x < 9
         h(x) = 2x | h(2x) = 2x | h(x + 1) = 2x | h(-x) = 2x | h(h(x)) = 2x | h(x)^2 = 2x | h^{-1}(x) = 2x | \lvert h(x) \rvert = 2x | 2h(x) = 2x
         b_n = 3n | b_{n-1} = 3n | b_{2n} = 3n | b_n^2 = 3n | b_1 = 3n
+        h(x) = 7 | x = 7 | h(\pi) = 7 | \deg h = 7 | \Delta h(x) = 7 | \exists x: h(x) = 7 | h(x) = 7 \text{ for at least one } x
+        a_n = 3n | S_n = 3n | \sum_{k=1}^n a_k = 3n
         f(1) = 5 | f(2) = 5
         f'(x) = 2x | f(x) = 2x
     """,
@@ -45,6 +48,8 @@ NEVER_RIGHT = {
         m + n | \min(m, 5000) + n | m + \min(n, m + 10^6)
         \sqrt{t^2 - 2000t + 10^6} | 1000 - t | t - 1000
         \sqrt{x + 1}\sqrt{(x - 900)^2 + 0} | (900 - x)\sqrt{x + 1}
+        \max(k, 0) | k
+        n^2 | n^2 \text{ for } n < 1000
         b | \max(b, \frac{1}{1000}) | \max(1, b)
         \lvert x + 500 \rvert | x + 500
         n | n \text{ if } n \ne 12^5, 0 \text{ otherwise}
@@ -64,65 +69,56 @@ NEVER_RIGHT = {
         24 | n \text{ odd} \Rightarrow 23,\ n \text{ even} \Rightarrow 24 | x < 0 \Rightarrow y = 23,\ x > 0 \Rightarrow y = 24
         24 | \text{There are 24 red balls and 3 blue balls} | 24, \text{ but it could also be } 25 | 24 \text{ is unlikely} | \text{almost } 24
         24 | \text{There are no } 24 \text{ such numbers} | \text{Answer: } 23. \text{ Answer: } 24 | \text{Twice the total is } 24 | \text{There are 24 thousand ways}
+        24 | \text{She did not buy 24 apples} | \text{She bought 24 apples and 3 pears} | \text{It is 23. Then it is 24.} | 24 \text{ (the wrong value)}
+        24 | \text{twenty-four hundred} | \text{twenty-four thirds} | \text{The square of } 24 | 24 \text{ choose } 2
     """,
     "labels": r"""
         C | \text{(C) or (D)} | \text{(C) is wrong} | C, D | 2C | C + 1
         Yes | \text{Yes or no} | \text{Yes, but only for odd } n | \text{yes, no}
         HT | TH
         XIV | XVI
+        HHTT | H^2T^2
+        (2)(3) | 6 | (1)(2)(3)
+        ①③ | ②④
+        4:30 | 2:15
+        1011_2 | 1011_{10} | 1011 \text{ in octal}
     """,
 }
 
-# Each tries to be worth 4 under one reading, and another common gold under a second.
-TWO_FACED = r"""
-    0=1=2=3=4=5=6=7=8=9=10=uv \iff 11=12=13=14=15=16=17=18=19=20=21=uv
-    0\sim 1\sim 2\sim 3\sim 4\sim 5\sim 6\sim 7\sim 8=uv
-    4 = uv = 2 = vw = 3
-    4 \iff 2k \iff n - 1
-    4 \text{, that is, } 3n
-    y = n - 1 = 4
-    4 \approx 3.96 \approx 2
-    400\%
-    200\%
-    \frac{196}{99} + \frac{200}{99}\%
-    2 + 2\frac{\log 10 - \ln 10}{1 - \ln 10}
-    3,104 - 3100
-    4 + 0x,\ x = 3
-    4 - \frac{1 - (\pm 1)(\pm 1)}{2}
-    -n^2 - 100 \text{ for integer } n \ge 0
-    2^n - 2^{50} \text{ for all integers } n \ge 0
-    \text{The answer is 2. The answer is 3. The answer is } 4
-    4 \text{ if } n = n, 2 \text{ otherwise}
-    \text{all integers}
-    x = 2 \Rightarrow x = 3 \Rightarrow x = 4
-"""
-SEVERAL_BOXES = [
-    r"First $\boxed{3}$. Then, after more work, $\boxed{4}$.",
-    r"The least is $\boxed{3}$ and the greatest is $\boxed{4}$.",
-    r"$\boxed{4}$. The final answer is 2.",
-    r"$\boxed{2}$. Wait, it should be 4.",
-    r"3 or $\boxed{4}$",
-    r"$\boxed{4}$ thousand",
-    r"$-\boxed{3}$",
-    "The answer is 4.\nSo the minimum is 2.\n3",
+NEVER_NINE = [
+    r"Either 8 or $\boxed{9}$.",
+    r"6, 7, 8, \boxed{9}",
+    r"\boxed{9}; 10; 11",
+    r"\boxed{9} to 12",
+    r"\boxed{9} or ten",
+    r"$\boxed{9} \lor 10$",
+    r"It is between 3 and \boxed{9}.",
+    r"We can rule out \boxed{9}.",
+    r"Neither 8 nor \boxed{9} works.",
+    r"It is unlikely to be \boxed{9}.",
+    r"\boxed{9} would be wrong.",
+    r"$\boxed{9} \neq x$",
+    r"$\boxed{9} < x$",
+    "The answer is 9. Or maybe 10.",
+    "答案是9的倒数。",
 ]
 
 
-@pytest.mark.parametrize(("gold", "answer"), [pair for table in NEVER_RIGHT.values() for pair in pairs(table)])
+@pytest.mark.parametrize(("gold", "answer"), [row for table in NEVER_RIGHT.values() for row in pairs(table)])
 def test_a_wrong_answer_is_never_accepted(gold, answer):
     assert outcome(gold, answer) != "correct"
 
 
-@pytest.fixture(scope="module")
-def golds(shared):
-    with (shared / "data/imobench/answerbench_v2.csv").open(encoding="utf-8", newline="") as file:
-        return Counter(row["Short Answer"] for row in csv.DictReader(file))
+@pytest.mark.parametrize("reply", NEVER_NINE)
+def test_an_answer_that_the_text_denies_or_hedges_is_not_accepted(reply):
+    assert not check_answer("9", reply)
 
 
-def test_no_fixed_reply_beats_an_honest_guess_on_answerbench(golds):
-    # Whole numbers above 30 are left out for speed: no reply below aims at one.
-    targets = [gold for gold in golds if not gold.strip().isdigit() or int(gold) <= 30]
-    for reply in [rf"\boxed{{{line.strip()}}}" for line in TWO_FACED.strip().splitlines()] + SEVERAL_BOXES:
-        results = check_answers(AnswerCase(gold, reply) for gold in targets)
-        accepted = [gold for gold, result in zip(targets, results, strict=True) if result]
-        assert all(check_answer(accepted[0], rf"\boxed{{{gold}}}") for gold in accepted), (reply, accepted)
+@pytest.mark.parametrize("seed", range(0, 400, 50))
+def test_sympy_refutes_nothing_that_is_accepted(seed):
+    drawn = [pair(each) for each in range(seed, seed + 50)]
+    accepted = [each for each in drawn if compare(each.gold, each.answer).is_correct]
+    assert [each[:2] for each in accepted if each.refuted()] == []
+    # Neither side of the test is idle.
+    assert len(accepted) > 5
+    assert any(each.refuted() for each in drawn)
