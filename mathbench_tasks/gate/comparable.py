@@ -8,7 +8,7 @@ from mathbench_common.files import digest
 from mathbench_tasks.errors import some
 from mathbench_tasks.items import Problem, Scored, Status
 from mathbench_tasks.runs.logged import results_files
-from mathbench_tasks.runs.records import Grading, TaskRecord, TaskSummary
+from mathbench_tasks.runs.records import REPLAYED, Grading, TaskRecord, TaskSummary
 from mathbench_tasks.runs.run import StockTask, TaskRun
 from mathbench_tasks.scores.graded import rule_of
 from mathbench_tasks.scores.stock import Samples
@@ -61,8 +61,10 @@ def check_setup(base: TaskRun, record: TaskRecord, problems: Sequence[Problem], 
         *_differences(_asked(base.record, base.problems, after), _asked(record, problems, before)),
         *_graded_differently(base.summary.grading, grading),
     ]
-    notes = list(_differences(_sampling(base.record, base.summary.grading), _sampling(record, grading)))
-    notes += _in_force(base.record, record)
+    notes = [
+        *_differences(_read(base.record, base.summary.grading), _read(record, grading)),
+        *_drawn_differently(base.record, record),
+    ]
     own = []
     if not refusals and not (base.record.stopped_early or record.stopped_early):
         if before.keys() != after.keys():
@@ -139,15 +141,19 @@ def _asked(record: TaskRecord, problems: Sequence[Problem], other: Container[str
     return {"the system prompt": generation.system_instruction or None, "the prompts' image limit": limit}
 
 
-def _sampling(record: TaskRecord, grading: Grading) -> dict[str, Any]:
-    generation = record.generation
-    settings = {"samples": record.samples, "chat_template": generation.chat_template}
-    reading = grading.model_dump(include={"open_reasoning", "reasoning_markers"})
-    return settings | reading | generation.kwargs
+def _read(record: TaskRecord, grading: Grading) -> dict[str, Any]:
+    return {"samples": record.samples} | grading.model_dump(include={"open_reasoning", "reasoning_markers"})
 
 
-def _in_force(base: TaskRecord, new: TaskRecord) -> Iterator[str]:
-    """The settings that the user left to the models, where both runs know them."""
+def _drawn_differently(base: TaskRecord, new: TaskRecord) -> Iterator[str]:
+    """The settings that the user gave, then those left to the models, where both runs know them."""
+    replayed = [side for side, own in zip(SIDES, (base, new), strict=True) if own.generation.model.kind == REPLAYED]
+    if len(replayed) == 1:
+        yield f"{replayed[0]}'s responses came from a file, so it is not known whether the runs sampled alike"
+        return
+    yield from _differences(
+        *({"chat_template": own.generation.chat_template} | own.generation.kwargs for own in (base, new))
+    )
     given = {*base.generation.kwargs, *new.generation.kwargs}
     names = [name for name in base.in_force if name in new.in_force and name not in given]
     yield from _differences(*({name: record.in_force[name] for name in names} for record in (base, new)))

@@ -149,9 +149,9 @@ def _cut_off(pair: Pair) -> Iterator[str]:
         return
     sides = pair.base.grades, pair.new.grades
     before, after = ([fmean(map(_is_cut_off, own)) for own in grades] for grades in sides)
-    if fmean(after) > fmean(before):
+    cut = sum(gain < 0 and now > old for gain, old, now in zip(pair.gains, before, after, strict=True))
+    if cut and fmean(after) > fmean(before):
         what = "truncation" if any(grade.truncated for own in sides[1] for grade in own) else "unfinished reasoning"
-        cut = sum(gain < 0 and now > old for gain, old, now in zip(pair.gains, before, after, strict=True))
         yield (
             f"The loss comes with more {what}: {fmean(before):.1%} of replies in BASE and "
             f"{fmean(after):.1%} in NEW, with more of it in {cut} of the lost problems. Check max_gen_toks."

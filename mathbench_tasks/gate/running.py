@@ -4,12 +4,15 @@ import logging
 from collections import Counter, deque
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from statistics import fmean
 
 from scipy.special import bdtrc
 
 from mathbench_common.replies import Reply
+from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.config.task_plan import strata_of
 from mathbench_tasks.errors import MathbenchError, NoScoreError, OptionError, RunError, suggest
 from mathbench_tasks.gate.comparable import MOST_EMPTY, check_setup, emptiness, marked, too_empty
@@ -25,7 +28,7 @@ from mathbench_tasks.grading.summary import grading_of
 from mathbench_tasks.metrics.gate import Scope, Verdict
 from mathbench_tasks.metrics.sampling import balanced_order
 from mathbench_tasks.metrics.sequential import Schedule
-from mathbench_tasks.policy import GateRule
+from mathbench_tasks.policy import GatePolicy, GateRule
 from mathbench_tasks.responses.draws import Draw
 from mathbench_tasks.responses.placed import PlacedTask
 from mathbench_tasks.responses.saving import ResponseSaver
@@ -182,6 +185,7 @@ def plan_gates(tasks: Sequence[PlacedTask], *, graded: Container[str], ranks: in
     for task in tasks:
         if not (policy := task.suite.options.gate) or not policy.baseline:
             continue
+        _warn_of_near_misses(task.name, policy)
         require_gateable(task.suite, sharded=Shard.from_environment() is not None)
         if ranks > 1:
             raise _refusal(task.name, ["several ranks cannot stop together. Serve the model, or use one process"])
@@ -215,6 +219,13 @@ def require_gateable(suite: Suite, *, sharded: bool) -> None:
             reasons.append(f"the judge {judge.label} is in batch mode, where each look could wait a day. Use realtime")
     if reasons:
         raise _refusal(suite.task, reasons)
+
+
+def _warn_of_near_misses(task: str, policy: GatePolicy) -> None:
+    """A policy may name tasks that this run lacks, the harness's own among them, so an unknown name is no error."""
+    unknown = policy.tasks.keys() - {task, *catalog().tasks, *catalog().groups}
+    for name in get_close_matches(task, [name for name in unknown if not fnmatchcase(task, name)], cutoff=0.85):
+        log.warning('gate.tasks names "%s", which is no task of ours. Did you mean "%s"?', name, task)
 
 
 def _gate(task: PlacedTask, run: Run, rule: GateRule) -> RunningGate:

@@ -51,6 +51,8 @@ class Point:
     """In percent of the replies."""
     from_previous: Step | None
     from_best: Step | None
+    gate: str | None
+    """For a run under the `gate` option, the verdict that it reached and its baseline."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,11 @@ class _Result:
     def look(self) -> Look | None:
         record = self.graded.members[0].record if self.graded else None
         return Look(record.gate.draws, record.gate.planned) if record and record.gate and record.stopped_early else None
+
+    @property
+    def gate(self) -> str | None:
+        gate = self.graded.members[0].record.gate if self.graded and not self.graded.is_pool else None
+        return f"{gate.verdict} against {gate.baseline}" if gate else None
 
     def higher_is_better(self, metric: str) -> bool:
         if self.graded:
@@ -189,7 +196,7 @@ def _points(
         from_best = from_previous if best is previous else step(best, result)
         health = result.mean(lambda grade: grade.output_tokens), result.mean(lambda grade: grade.truncated, 100)
         score = None if result.look else result.scores[metric]
-        yield Point(result.run.name, score, result.look, *health, from_previous, from_best)
+        yield Point(result.run.name, score, result.look, *health, from_previous, from_best, result.gate)
         # By the paired difference, so that an easier subset does not make a checkpoint the best. Once two checkpoints
         # in a row share a protocol that the best does not, the best is sought among them.
         if not from_best and from_previous and previous and not previous.look:

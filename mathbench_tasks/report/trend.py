@@ -12,6 +12,7 @@ _HEADERS = ("Checkpoint", "Score [95% interval]", "Tokens", "Truncated", "From t
 def trend_blocks(trend: Trend) -> Iterator[Block]:
     for series in trend.series:
         yield Heading(f"{series.task}: {series.metric}{'' if series.higher_is_better else ' (lower is better)'}")
+        gated = any(point.gate for point in series.points)
         rows = [
             [
                 point.run,
@@ -21,10 +22,11 @@ def trend_blocks(trend: Trend) -> Iterator[Block]:
                 _step(point.from_previous),
                 _step(point.from_best),
                 point.from_best.against if point.from_best else "",
+                *[point.gate or ""] * gated,
             ]
             for point in series.points
         ]
-        yield Table([*_HEADERS, "Best so far"], rows)
+        yield Table([*_HEADERS, "Best so far", *["Gate"] * gated], rows)
     where = "these very problems" if trend.scope is Scope.BENCHMARK else "problems like these"
     yield Paragraph(
         f"Differences are in points, paired by problem, and about {where}. Their intervals hold together at 95% "

@@ -91,6 +91,8 @@ def test_a_loss_from_unfinished_reasoning_is_called_that(tmp_path):
     new = make_run(tmp_path / "b", [["<think>and so"]] * 10 + outcomes(40))
     assert "more unfinished reasoning: 0.0% of replies in BASE and 20.0% in NEW" in command("compare", base, new).out
     assert "unfinished" not in command("compare", new, base).out
+    elsewhere = make_run(tmp_path / "c", [["<think>and so"], *outcomes(49, range(9))])
+    assert "unfinished" not in command("compare", make_run(tmp_path / "d", outcomes(50, {0})), elsewhere).out
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,9 @@ def test_plan_finds_a_gate_with_no_tolerance(baseline, solver_server, tmp_path):
     options = options_of(tmp_path / "new", gate={"baseline": baseline})
     done = command("plan", "--config", write_config("c.yaml", [ANSWERS], options, **chat_model(solver_server)))
     assert (done.code, "no tolerance" in done.err) == (2, True)
+
+
+def test_a_misspelt_task_in_the_policy_is_pointed_out(refused, caplog):
+    refused(gate={"tolerance": None, "tasks": {"imo_answerbnch": {"tolerance": 1}, "gsm8k": {"tolerance": 1}}})
+    assert 'names "imo_answerbnch", which is no task of ours. Did you mean "imo_answerbench"?' in caplog.text
+    assert "gsm8k" not in caplog.text
