@@ -2,8 +2,9 @@
 
     python benchmarks/gate.py SAMPLES [--trials N] [--slots N]
 
-SAMPLES is a folder of files named like aime2025_MODEL.jsonl, with one problem a line: its "gold", and its "samples"
-as [answer, tokens]. Every trial draws a new baseline too. Exits 1 if a target is missed.
+SAMPLES is a folder of files named like aime2025_MODEL.jsonl and math500_MODEL.jsonl, with one problem a line: its
+"gold", and its "samples" as [answer, tokens]. A reply takes as long as its tokens, and a simulated wrong reply three
+times as long as a right one. Every trial draws a new baseline too. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -97,6 +98,10 @@ class Real:
     def above(self, other: "Real") -> float:
         return 100 * float(self.right.mean() - other.right.mean())
 
+    @property
+    def noise(self) -> float:
+        return float(self.right.var(axis=1).mean())
+
 
 def read_models(folder: Path, benchmark: str) -> Iterator[Real]:
     for path in sorted(folder.glob(f"{benchmark}_*.jsonl")):
@@ -123,8 +128,13 @@ def cases(folder: Path) -> Iterator[Case]:
         yield Case(f"{mix}, loss 1 spread, tolerance 1", partial(synthetic, mix, 1, 1, True), 400, samples)
     itself = among([(model, model, 5) for model in models])
     yield Case("AIME 2025, unchanged, tolerance 5", itself, 30, (32, 32), PASS, 0.85)
-    losses = among([(base, new, 2) for base, new, loss in pairs if 5 <= loss <= 10])
-    yield Case("AIME 2025, real loss 5 to 10, tolerance 2", losses, 30, (32, 32), FAIL, 0.8)
+    noisiest = max(models, key=lambda model: model.noise)
+    yield Case("the same, the noisiest model", among([(noisiest, noisiest, 5)]), 30, (32, 32), PASS)
+    losses = [(base, new, 2) for base, new, loss in sorted(pairs, key=lambda pair: pair[2]) if 5 <= loss <= 10]
+    yield Case("AIME 2025, real loss 5 to 10, tolerance 2", among(losses), 30, (32, 32), FAIL, 0.8)
+    yield Case("the same, the smallest of those losses", among(losses[:1]), 30, (32, 32), FAIL)
+    if larger := [(model, model, 2) for model in read_models(folder, "math500")]:
+        yield Case("MATH-500, unchanged, tolerance 2", among(larger), len(larger[0][0].right), (8, 8), PASS)
     for loss, tolerance, *target in ((0, 5, PASS, 0.95, 4), (10, 2, FAIL, 0.99, 8), (30, 2, FAIL, 0.99, 25)):
         for mix in ("mostly easy", "mostly hard"):
             models_of = partial(synthetic, mix, loss, tolerance, True)
@@ -179,8 +189,10 @@ def measure(case: Case, trials: int, slots: int) -> tuple[list[str], bool]:
     else:
         holds = all(share <= 0.05 for rate in rates for share in rate.values())
     shares = [f"{rate[PASS]:.1%} / {rate[FAIL]:.1%}" for rate in rates]
-    costs = f"{prefix:,.0f}", f"{saving:.1f}", f"{overshoot:.0f}", f"{fmean(one.busy for one in served):.0%}"
-    return [case.name, "{} × {} / {}".format(case.problems, *case.samples), *shares, *costs, str(holds)], holds
+    costs = f"{prefix:,.0f}", f"{saving:.1f}", f"{overshoot:.0f}", f"{saving * prefix / (prefix + overshoot):.1f}"
+    size, busy = "{} × {} / {}".format(case.problems, *case.samples), fmean(one.busy for one in served)
+    target = "no target" if case.wanted and not case.least else "met" if holds else "MISSED"
+    return [case.name, size, *shares, *costs, f"{busy:.0%}", target], holds
 
 
 def main() -> int:
@@ -191,7 +203,7 @@ def main() -> int:
     args = parser.parse_args()
     results = [measure(case, args.trials, args.slots) for case in cases(args.samples)]
     headers = ["Case", "Problems × samples in BASE / NEW", "Full run: pass / fail", "Sequential: pass / fail"]
-    headers += ["Deciding prefix", "Times fewer", "Overshoot", "Slots busy", "Holds"]
+    headers += ["Deciding prefix", "Times fewer", "Overshoot", "Times fewer with it", "Slots busy", "Target"]
     print(render([Table(headers, [row for row, _ in results], labels=2)], "md"), end="")
     return 0 if all(holds for _, holds in results) else 1
 
