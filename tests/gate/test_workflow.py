@@ -7,10 +7,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.report.making import make_run, outcomes
-from tests.support.running import ROOT, run
+from mathbench_tasks.gate.rules import Rules
+from mathbench_tasks.harness.config import load_config
+from mathbench_tasks.policy import GateRule
+from tests.gate.models import Checkpoint, draw_of, gate_of
+from tests.manual.reader import Reader, sections
+from tests.report.making import answer_rows, make_run, outcomes
+from tests.support.running import ROOT, run, write_jsonl
 
-WORKFLOW = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1]
+WORKFLOW = re.search(r"```yaml\n(name: .*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1]
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
@@ -30,3 +35,25 @@ def test_the_documented_gate_step_fails_a_loss_and_leaves_its_files(tmp_path):
     assert done.returncode == 1, done.stderr
     assert "Regression" in (tmp_path / "gate.md").read_text()
     assert "<failure" in (tmp_path / "gate.xml").read_text()
+
+
+def test_the_nightly_recipe_and_the_trend_run_as_written(baseline, solver_server):
+    shutil.copytree(baseline, "runs/release")
+    solver_server.reply = lambda body: Checkpoint("nightly").reply(draw_of(body)[0], len(solver_server.requests))
+    data = write_jsonl("rows.jsonl", answer_rows(200))
+    swaps = {"http://127.0.0.1:8000/v1": solver_server.url, "    run_dir:": f"    data: {data}\n    run_dir:"}
+    reader, page = Reader(swaps | {"num_concurrent: 64": "num_concurrent: 1"}), sections("docs/ci.md")
+    reader.follow(page["A cheap nightly check"])
+    assert gate_of("runs/ckpt-400")["verdict"] == "pass"
+    assert len(solver_server.requests) < 200 * 8 / 2
+    reader.follow([block for block in page["Following a training run"] if block[0] == "sh"])
+    assert "pass against ckpt-30" in reader.printed
+    assert Path("trend.png").is_file()
+
+
+def test_the_documented_policy_means_what_the_page_says():
+    Path("policy.yaml").write_text(sections("docs/ci.md")["A policy for several tasks"][0][1])
+    rules = Rules(GateRule(), load_config(Path("policy.yaml")).metadata)
+    answers, contest, proofs = map(rules.of, ("imo_answerbench", "contest_aime_2025", "imo_proofbench"))
+    assert (answers.tolerance, answers.required, answers.max_token_rise) == (3, True, 25)
+    assert (contest.tolerance, contest.required, proofs.advisory) == (8, False, True)
