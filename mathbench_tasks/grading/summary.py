@@ -172,7 +172,7 @@ def _without_invalid(texts: FinalTexts, scored: Sequence[Scored], headline: Sequ
         return {}
     metrics = {} if texts.task.record.stopped_early else _headline_of(suite, valid, headline)
     votes = counted_votes(suite, scored)
-    values = " and ".join(f"{name} would be {value:.4f}" for name, value in metrics.items())
+    values = " and ".join(f"{name} would be {value:.1%}" for name, value in metrics.items())
     texts.note(
         f"{sum(vote.value is None for vote in votes)} of {len(votes)} judgments are invalid, and earn nothing."
         + (f" Without them, {values}." if values else "")
