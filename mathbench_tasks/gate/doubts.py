@@ -1,13 +1,11 @@
 """Other readings of two runs that hold invalid judgments. A verdict stands only if every one of them gives it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import fmean
 
 from mathbench_tasks.errors import OptionError
-from mathbench_tasks.grading.invalid import counted_votes, settled_by, without_invalid
+from mathbench_tasks.grading.invalid import MOST_INVALID, counted_votes, invalid_share, settled_by, without_invalid
 from mathbench_tasks.items import Grade, Problem, Scored
 from mathbench_tasks.options import Options
 from mathbench_tasks.runs.run import TaskRun
@@ -15,8 +13,6 @@ from mathbench_tasks.runs.stored_code import suite_to_regrade
 from mathbench_tasks.scores.graded import Graded
 from mathbench_tasks.suites.common.scoring import rescored
 from mathbench_tasks.suites.common.suite import Suite
-
-MOST_INVALID = 1 / 5
 
 
 def doubts(base: Graded, new: Graded) -> Iterator[tuple[str, Graded, Graded]]:
@@ -31,15 +27,6 @@ def doubts(base: Graded, new: Graded) -> Iterator[tuple[str, Graded, Graded]]:
     if any(invalid_share(task.scored) > MOST_INVALID for run in (base, new) for task in run.members):
         yield "had NEW's been full marks", base, _changed(new, _at_best)
         yield "had BASE's been full marks", _changed(base, _at_best), new
-
-
-def invalid_share(scored: Sequence[Scored]) -> float:
-    """That of the worst judge."""
-    by_judge = defaultdict(list)
-    for grade in (grade for item in scored for grade in item.grades):
-        for vote in grade.votes:
-            by_judge[vote.judge].append(vote.value is None and not grade.marked_by)
-    return max(map(fmean, by_judge.values()), default=0.0)
 
 
 def _has_invalid(grade: Grade) -> bool:

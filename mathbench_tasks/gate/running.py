@@ -18,12 +18,11 @@ from mathbench_tasks.errors import MathbenchError, NoScoreError, OptionError, Ru
 from mathbench_tasks.gate.comparable import MOST_EMPTY, check_setup, emptiness, marked, too_empty
 from mathbench_tasks.gate.comparison import pairs_under, worst
 from mathbench_tasks.gate.difference import Difference, Look, Terms, difference_of
-from mathbench_tasks.gate.doubts import MOST_INVALID, invalid_share
 from mathbench_tasks.gate.limits import limits_of, unknown_limits
 from mathbench_tasks.gate.pairs import is_mean_score
 from mathbench_tasks.gate.rules import baseline_digest, rule_in
 from mathbench_tasks.grading.grades import RunningGrades
-from mathbench_tasks.grading.invalid import broken_judge
+from mathbench_tasks.grading.invalid import MOST_INVALID, broken_judge, invalid_share
 from mathbench_tasks.grading.summary import grading_of
 from mathbench_tasks.metrics.gate import Scope, Verdict
 from mathbench_tasks.metrics.sampling import balanced_order

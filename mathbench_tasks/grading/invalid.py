@@ -1,6 +1,6 @@
 """Judgments that arrived but hold no verdict. A few cost the model points, and many mean that the judge is broken."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from mathbench_tasks.suites.common import roles
 from mathbench_tasks.suites.common.scoring import rescored
 from mathbench_tasks.suites.common.suite import Suite
 
-_BROKEN_ABOVE = 1 / 5
+MOST_INVALID = 1 / 5
 _SHOWN_CHARACTERS = 400
 
 
@@ -23,25 +23,41 @@ def counted_votes(suite: Suite, scored: Sequence[Scored]) -> list[Vote]:
     return [vote for grade in grades if not grade.marked_by for vote in grade.votes]
 
 
+def _worst_judge(scored: Sequence[Scored]) -> tuple[list[Vote], int]:
+    """The invalid votes of the judge with the largest share of them, and the number of all its votes.
+
+    One that a person's mark has replaced does no harm, and counts as valid.
+    """
+    totals: Counter[str] = Counter()
+    invalid = defaultdict(list)
+    for grade in (grade for item in scored for grade in item.grades):
+        for vote in grade.votes:
+            totals[vote.judge] += 1
+            if vote.value is None and not grade.marked_by:
+                invalid[vote.judge].append(vote)
+    found = ((votes, totals[judge]) for judge, votes in invalid.items())
+    return max(found, key=lambda own: len(own[0]) / own[1], default=([], 1))
+
+
+def invalid_share(scored: Sequence[Scored]) -> float:
+    """That of the worst judge."""
+    invalid, total = _worst_judge(scored)
+    return len(invalid) / total
+
+
 def broken_judge(task: PlacedTask, scored: Sequence[Scored]) -> str | None:
     """Why the task has no score, if too many of one judge's judgments are invalid."""
-    if task.suite.options.allow_invalid_judgments:
+    allowed = task.suite.options.allow_invalid_judgments or not counted_votes(task.suite, scored)
+    if allowed or invalid_share(scored) <= MOST_INVALID:
         return None
-    by_judge = defaultdict(list)
-    for vote in counted_votes(task.suite, scored):
-        by_judge[vote.judge].append(vote)
-    marked = [vote.judge for item in scored for grade in item.grades if grade.marked_by for vote in grade.votes]
-    for judge, votes in by_judge.items():
-        invalid, total = [vote for vote in votes if vote.value is None], len(votes) + marked.count(judge)
-        if len(invalid) > _BROKEN_ABOVE * total:
-            text = one_line(ReplyStore(task.folder.verdicts).text(invalid[0].key))
-            return (
-                f"{task.name} has no score: {len(invalid)} of the {total} judgments of {judge} are invalid, so the "
-                f'judge is broken. One is {invalid[0].verdict} and ends: "{text[-_SHOWN_CHARACTERS:]}"\n'
-                "Every response and reply is saved. Regrade with another judge, prompt or max_tokens (`mathbench grade "
-                "RUN --config FILE`), or set the option `allow_invalid_judgments: true` to score them 0."
-            )
-    return None
+    invalid, total = _worst_judge(scored)
+    text = one_line(ReplyStore(task.folder.verdicts).text(invalid[0].key))
+    return (
+        f"{task.name} has no score: {len(invalid)} of the {total} judgments of {invalid[0].judge} are invalid, so the "
+        f'judge is broken. One is {invalid[0].verdict} and ends: "{text[-_SHOWN_CHARACTERS:]}"\n'
+        "Every response and reply is saved. Regrade with another judge, prompt or max_tokens (`mathbench grade RUN "
+        "--config FILE`), or set the option `allow_invalid_judgments: true` to score them 0."
+    )
 
 
 def without_invalid(suite: Suite, scored: Sequence[Scored]) -> list[Scored] | None:

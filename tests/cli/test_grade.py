@@ -141,7 +141,7 @@ def test_logged_samples_are_graded_after_their_run_folder_is_gone(solver_server,
 def test_an_output_path_shows_its_own_scores_until_it_is_regraded(data, judge_server):
     judge_server.reply = lambda body: f"<points>{body['model']} out of 7</points>"
     for points in "70":
-        options = {"data": data, "judges": [judge_at(judge_server, model=points)], "run_dir": "run"}
+        options = {"data": data, "judges": [judge_at(judge_server, model=points)], "run_dir": "run", "model_name": "m"}
         results, tracker = evaluate(TASK, options, Scripted()), EvaluationTracker(output_path=f"out{points}")
         samples = results.pop("samples")
         tracker.save_results_aggregated(results, samples)

@@ -14,7 +14,7 @@ from tests.judges.fake_vllm import FakeVllm
 from tests.manual.reader import Reader, sections
 from tests.servers import GeminiServer, OpenAIServer
 from tests.support.rows import gpqa_row, grading_row, proof_row
-from tests.support.running import ROOT, SAMPLE, boxed, prompt_of, solve_sample, summary, write_jsonl
+from tests.support.running import ROOT, SAMPLE, boxed, manifest, prompt_of, solve_sample, summary, write_jsonl
 
 pytestmark = pytest.mark.real
 README, RECIPES = sections("README.md"), sections("docs/recipes.md")
@@ -92,7 +92,7 @@ def test_the_readme_from_top_to_bottom(reader, tmp_path):
     assert len(list(Path("runs").glob("2*/summary.json"))) == 4
     assert score("runs/release", "imo_answerbench") == score("runs/release", "contest_aime_2026") == 1
     assert "IMO-AnswerBench" in Path("table.md").read_text()
-    assert "gate" in Path("runs/nightly/manifest.json").read_text()
+    assert manifest("runs/ckpt-400", "imo_answerbench")["gate"]["verdict"] == "pass"
     assert score("runs/proofs", "imo_proofbench", "score") == pytest.approx(6 / 7)
 
 

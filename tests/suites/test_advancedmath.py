@@ -63,6 +63,7 @@ def test_a_proof_with_no_steps_fails_at_no_cost(judge_server):
 
 
 def test_the_domain_filter_and_the_reference_switch(judge_server):
+    judge_server.reply = lambda _: verification(-1)
     found = prove(judge_server, domain="qe", references=False, samples=1, judgments=1)
     assert "pessimistic_ugd" not in found
     (prompt,) = map(prompt_of, judge_server.requests)

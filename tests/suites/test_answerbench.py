@@ -83,7 +83,7 @@ def test_the_judge_grader_sees_the_problem_the_final_text_and_the_gold(judge_ser
 
 def test_an_invalid_judgment_earns_nothing_and_leaves_the_answer_undecided(judge_server):
     judge_server.reply = lambda _: Completion(boxed("Correct"), finish="length")
-    results = replay(judge_server, [PROSE])
+    results = replay(judge_server, [PROSE], allow_invalid_judgments=True)
     found = metrics(results, "mathbench_sample")
     assert (found["acc"], found["undecided_rate"], found["judge_valid_rate"]) == (0, 1, 0)
     assert grades(results, "mathbench_sample")["sample-01"][0]["votes"][0]["verdict"] == "invalid (cut off)"
