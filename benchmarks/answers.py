@@ -191,9 +191,8 @@ def main() -> None:
     measured = {name: measure(cases) for name, cases in outside.items()}
     for name, results in measured.items():
         report_accuracy(name, results)
-    report_accuracy(
-        "all outside", {grader: [row for each in measured.values() for row in each[grader]] for grader in GRADERS}
-    )
+    pooled = {grader: [row for each in measured.values() for row in each[grader]] for grader in GRADERS}
+    report_accuracy("all outside", pooled)
     report_choices([row for path in (shared / "cases").glob("*.jsonl") for row in rows_of(path) if "choices" in row])
     report_samples(shared / "data/samples_by_model")
     report_growth([each.case for each in sets["real_responses"]])

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 from mathbench_tasks.answers.kinds.verdict import Verdict, different, same
 from mathbench_tasks.answers.tolerance import SLACK, Tolerances
@@ -15,6 +16,7 @@ _NUMBER = re.compile(
 )
 
 
+@lru_cache(maxsize=256)
 def normalised(text: str) -> str:
     """The text without math delimiters, a closing full stop, or spaces that separate nothing."""
     text = _LOOSE_SPACE.sub("", " ".join(_DELIMITERS.sub("", text).split()))

@@ -1,5 +1,6 @@
 """The worker process: one JSON request a line in, one JSON result a line out."""
 
+import gc
 import json
 import os
 import resource
@@ -42,6 +43,9 @@ def serve() -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
     sys.set_int_max_str_digits(0)
+    # Trees hold no cycles, so frequent collections would find nothing.
+    gc.freeze()
+    gc.set_threshold(20_000)
     cpu_clock.arm()
     print("ready", flush=True)
     # Whatever a library prints must not be taken for a result.

@@ -179,6 +179,12 @@ def test_the_last_of_two_boxes_set_side_by_side_is_not_accepted_alone(response):
     assert check_answer("8", response).outcome == "incorrect"
 
 
+@pytest.mark.parametrize("ending", ["The smallest value is 12", "That makes 12 and we are done ∎"])
+def test_a_long_reply_with_no_closing_full_stop_is_not_called_incorrect(ending):
+    working = "".join(f"Case {number} is handled in the same way.\n" for number in range(100))
+    assert check_answer("12", working + ending).outcome != "incorrect"
+
+
 def test_every_box_of_a_row_set_side_by_side_counts():
     response = r"One root is \boxed{2}, another is \boxed{7}, and the third root is \boxed{30}."
     assert check_answer("2, 7, 30", response).outcome == "correct"

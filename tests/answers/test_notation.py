@@ -129,6 +129,8 @@ WRONG = r"""
 # Each may be right, and only the problem can tell.
 NOT_WRONG = r"""
     2 \text{ tons} | 4000 \text{ pounds}
+    \frac{x^2}{2} + C | \frac{x^2}{2}
+    2 \text{ (答案不唯一)} | 3
     1.5 | 90 \text{ minutes}
     2 m_e c^2 | 1.02 \text{ MeV}
     \frac{q}{4\pi\varepsilon_0 r} | \frac{q}{r}

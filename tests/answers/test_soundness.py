@@ -21,6 +21,7 @@ NEVER_RIGHT = {
         8 | 4y = 8 | n^3 = 8 | 2^k = 8 | t + 1 = 8 | 3x + y = 8 | \sqrt{m} = 8 | x != 8 | x \ne 8 | x =/= 8 | \lvert x \rvert = 8
         9 = 2p + q | 2p + q | 9
         x^2 + y^2 = 4 | 4 | x^2 + y^2
+        m + n | \lvert 3m \rvert = m + n | A = 3m = m + n
         y = x | \lvert y \rvert = x
         \lvert x \rvert + \lvert y \rvert = 1 | \lvert x + y \rvert = 1
         x + y = 1 | \min(x, 1000) + y = 1
@@ -36,6 +37,8 @@ NEVER_RIGHT = {
     """,
     "remainders": r"""
         n \bmod 5 | (n + 2) \bmod 5 | 2n \bmod 5 | n \bmod 10
+        \frac{25}{6} \bmod 4 | \frac{25}{6} \bmod 1024
+        \sin 50 | \sin(50) \bmod 8
         \gcd(n, 6) | \gcd(n, 12) | \gcd(n + 1, 6)
         n + \gcd(n, 2) | 2n | n + 2
         \lfloor x \rfloor + (n \bmod 2) | x + (n \bmod 2)

@@ -23,6 +23,7 @@ _UNIT_AFTER = re.compile(
     r"(?: |\$|\\[),; ]|~)*(?:(?P<mark>\\?%|\^\{?\\circ\}?(?!\s*(?:\\\w+\{)?\s*[CF]\b)|°(?![CF]))|"
     r"(?:\\(?:text|mathrm)\{[\s~]*)?(?P<unit>[kcmMG]?(?:[mgsNJWVAK]|eV|Hz|Pa)(?:/s)?)\}?(?=\s*(?:\.|\$|\\\)|\\\]|$)))"
 )
+_ANY_WORD = re.compile(r"\w")
 
 
 def withdrawn_box(passage: Passage) -> Iterator[Candidate]:
@@ -101,6 +102,8 @@ def values_beside_the_box(passage: Passage) -> Iterator[Candidate]:
 def later_answer(passage: Passage) -> Iterator[Candidate]:
     """`\\boxed{90}. Wait, a case is missing, so it is 91.` or `\\boxed{7}. The final answer is 91.`"""
     after = _after(passage)
+    if not _ANY_WORD.search(after):
+        return
     revision = cues.REVISION.search(after)
     if value := (revision and announced_value(after[revision.start() :])) or corrected_value(after):
         yield Candidate(value, Stance.OVERRULING)

@@ -1,8 +1,9 @@
 """The words with which a reply announces, denies, revises, withdraws or hedges an answer."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-ANNOUNCEMENT = re.compile(
+_ANNOUNCEMENT = re.compile(
     r"""\b(?:final_)?answers?\b[*_"'\ ]{0,4}(?:to\ (?:the|this)\ (?:problem|question)\ )?
         (?:(?:is|are|should\ be|must\ be|will\ be)\b[*_\ ]{0,4}:?|[:：=—])
     |\bfinal\ answer[*_.\ ]{0,4}(?=\n) | ^[#*\d.\ ]{0,12}(?:answer|(?:最终)?答案)[*.\ ]{0,4}(?=\n)
@@ -12,6 +13,7 @@ ANNOUNCEMENT = re.compile(
     |(?<![解回])答[:：] | 答案[*_\ ]{0,4}(?:应该?|就)?(?:[是为][:：]?|[:：]|等于|(?<=\ )(?=[-\d$])) | 故填[:：]?""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+_IN_EVERY_ANNOUNCEMENT = ("ans", "Ans", "ANS", "答", "故填", "####", "A:", "esult", "ESULT", "inal", "INAL", "otal")
 SUPPOSITION = re.compile(
     r"\b(?:if|whether|suppose|assum\w+|guess|maybe|perhaps|check|wrong|naive|tempting)\b[^.,\n]*$"
     r"|\bfor \W{0,2}\w ?= ?\d[^.\n]*$",
@@ -72,6 +74,22 @@ INFERENCE = re.compile(
     r"\b(?:so(?! does| is)|thus|hence|therefore|final|then|giv(?:es|ing)|which|means)\b|所以|因此|故|从而",
     re.IGNORECASE,
 )
+
+
+def announcements(text: str) -> Iterator[re.Match[str]]:
+    """Each "The answer is" and the like, in order."""
+    return matches_near(_IN_EVERY_ANNOUNCEMENT, _ANNOUNCEMENT, text)
+
+
+def matches_near(hints: Iterable[str], pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The matches on those lines that hold a hint. Finding a plain string is far quicker than trying a pattern."""
+    lines = set()
+    for hint in hints:
+        end = 0
+        while (at := text.find(hint, end)) >= 0:
+            end = text.find("\n", at) + 1 or len(text)
+            lines.add((text.rfind("\n", 0, at) + 1, end))
+    return (match for line in sorted(lines) for match in pattern.finditer(text, *line))
 
 
 def withdraws(following: str) -> bool:

@@ -14,19 +14,21 @@ _REACH = 80
 DENIED = "…"
 
 _MARKUP = re.compile(r"\\[()\[\],;!\\ ]|\\q?quad|\\(?:text|mathrm)\w{0,2}|[$*&]")
-_STRAY_TOKEN = re.compile(r"[<‹](?:ctrl\d{1,4}|eo[aest]|pad|\|\w{1,30}\|)[>›]|\[(?:/INST|EOS|END)\]")
+_STRAY_TOKEN = re.compile(r"[<‹](?:ctrl\d{1,4}|eo[aest]|pad|\|\w{1,30}\|)[>›]")
 _SIGN_OFF = re.compile(
     r"(?:[∎□■◻◼▢✅✔✓☑🎉]\ufe0f?|\$?(?:\\q?quad\s*|\\hfill\s*)?\\(?:blacksquare|square|Box|qed)\$?|\\end\{proof\}"
     r"|\\\(\s*\\(?:blacksquare|square|Box)\s*\\\)|\(?\**\bQ\.?E\.?D\b\.?\**\)?|证毕。?|^[-*_=]{3,}|</(?:solution|output)>"
+    r"|\[(?:/INST|EOS|END)\]"
     r"|(?:I hope|Hope th|Let me know|Feel free|Would you like|This (?:completes|concludes) the)[^\n\d]{0,120})\Z",
     re.MULTILINE,
 )
 _NEW_PROBLEM = re.compile(
     r"^[#*\[【 ]{0,6}(?:(?:New|Next|Another) )?(?:Problem|Question|Exercise|Instruction|Q|Human|User|问题|题目)"
     r"(?P<number> ?\d{1,3})?\**(?:[:：\]】]|(?<=\d)\.| *$)"
-    r"|(?<=\. )(?:Problem|Question|Human):|^.{0,30}\b(?:another|a new|the next) (?:problem|question)[:.]",
+    r"|(?<=\. )(?:Problem|Question|Human):|\b(?:another|a new|the next) (?:problem|question)[:.]",
     re.MULTILINE,
 )
+_IN_EVERY_HEADING = ("roblem", "Q", "question", "Exercise", "Instruction", "Human", "User", "问题", "题目")
 
 
 class Passage(NamedTuple):
@@ -72,18 +74,20 @@ def own_answer(text: str) -> str:
         if not sign_off:
             break
         text = text[: sign_off.start()].rstrip()
+        # A reply that signs off has finished its sentence.
+        text += "." if text[-1:].isalnum() else ""
     return text
 
 
 def _before_a_new_problem(text: str) -> str:
     """A base model answers, and then sets itself the next problem. Numbered headings may be parts of this one."""
-    headings = list(_NEW_PROBLEM.finditer(text))[:_MOST_BOXES]
+    headings = list(cues.matches_near(_IN_EVERY_HEADING, _NEW_PROBLEM, text))[:_MOST_BOXES]
     start = 0
     for heading in headings:
         if heading["number"] and headings[0]["number"] and headings[0]["number"].strip() == "1":
             continue
         earlier = text[start : heading.start()]
-        if find_boxes(earlier) or cues.ANNOUNCEMENT.search(earlier):
+        if find_boxes(earlier) or any(cues.announcements(earlier)):
             return text[: heading.start()]
         start = heading.end()
     return text

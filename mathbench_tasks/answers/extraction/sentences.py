@@ -24,6 +24,7 @@ _REPLACEMENT = re.compile(
 )
 _BREAK_AROUND_DISPLAY = re.compile(r"(?<![.。])\n(?=\\\[|\$\$)|\n(?=\\\]|\$\$$)|(?<=\\\[|\$\$)\n|(?<=:)\n")
 _FULL_STOP = re.compile(r"(?:[.。!！]\W{0,3}|\\\]|\$\$|\*\*|```|\|)$")
+_ENDS_ON_A_VALUE = re.compile(r"(?:\b(?:is|are|equals)|[是为]):? ?(?:-?\d[\d./]*|\$[^$]+\$|\\\(.+\\\))$")
 _GOES_ON = re.compile(
     r"\b(?:and|or|but|the|an?|of|to|is|are|we|that|for|so|if|then|by|with|in|not|let|which)\b|[-+=,，:：\\({^_/…]\s*$",
     re.IGNORECASE,
@@ -32,7 +33,7 @@ _GOES_ON = re.compile(
 
 def announced_value(text: str) -> str | None:
     """What follows the last "The answer is" or "答案是". It is empty if the reply then takes it back."""
-    for cue in reversed(list(cues.ANNOUNCEMENT.finditer(text))[-8:]):
+    for cue in reversed(list(cues.announcements(text))[-8:]):
         if cues.SUPPOSITION.search(text[max(0, cue.start() - 60) : cue.start()]):
             continue
         rest = text[cue.end() : cue.end() + LONGEST].lstrip("*_ \t\r\n")
@@ -77,6 +78,7 @@ def _breaks_off(sentence: str, *, is_long: bool) -> bool:
     since_a_value = re.split(r"[\d$]|\\\)", sentence)
     ending = since_a_value[-1] if len(since_a_value) > 1 else sentence.rpartition(" ")[2]
     concludes = cues.INFERENCE.search(sentence[:40]) or re.match(r"[-*•] |\d\. ", sentence) or is_formula(sentence)
+    concludes = concludes or _ENDS_ON_A_VALUE.search(sentence)
     return bool(unclosed or _GOES_ON.search(ending) or sentence.startswith("#") or (is_long and not concludes))
 
 

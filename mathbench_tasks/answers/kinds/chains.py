@@ -57,11 +57,8 @@ def is_false(chain: Part) -> bool:
     """Whether two sides in the same letters differ. `5050² = 25502500` is one value, and `3 = 4` two guesses."""
     for earlier, later in combinations([*chain.steps, chain.value], 2):
         unknown = is_name(earlier) and not is_constant(earlier)
-        if (
-            variables(earlier) == variables(later)
-            and not (unknown and earlier.op is Op.APPLY)
-            and _differ(earlier, later)
-        ):
+        comparable = variables(earlier) == variables(later) or frozenset() < variables(earlier) < variables(later)
+        if comparable and not (unknown and earlier.op is Op.APPLY) and _differ(earlier, later):
             return True
     last = chain.rounded
     if last is None or not is_constant(last) or not is_constant(chain.value):
@@ -86,12 +83,13 @@ def _is_an_equation(chain: Part) -> bool:
         return True
     left = chain.steps[0]
     unknowns = variables(left) - variables(chain.value)
-    if chain.name or chain.unit or is_name(left) or not variables(left):
-        return False
-    if any(each.op in BINDERS for each in walk(left)) or has(left, Op.FN, "max", "min", "mod", "gcd", "lcm", "floor"):
+    if chain.name or chain.unit or not variables(left) or any(each.op in BINDERS for each in walk(left)):
         return False
     if not unknowns:
         return _differ(left, chain.value) or variables(left) != variables(chain.value)
+    asked_for = is_name(left) or has(left, Op.FN, "max", "min", "mod", "gcd", "lcm", "floor")
+    if asked_for and not variables(left) & variables(chain.value):
+        return False
     if has(left, Op.APPLY):
         return bool(variables(left) & variables(chain.value))
     scaled = left.op is Op.MUL and left.args[0].op is Op.NUM

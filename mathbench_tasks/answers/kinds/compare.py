@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from mathbench_tasks.answers.evaluation.limits import NoValueError, OutOfStepsError, allowance
 from mathbench_tasks.answers.kinds.chains import has_false_working, with_working
@@ -21,6 +22,7 @@ from mathbench_tasks.answers.tolerance import Tolerances, parse_tolerance
 from mathbench_tasks.answers.tree import Op, UnreadableError, is_constant, variables
 
 _MOST_STEPS = 8
+_ONE_OF_MANY = re.compile(r"不唯一|[皆均即]可|\bor any\b|not unique|answers? (?:may|will) vary", re.IGNORECASE)
 
 
 def compare(gold: str, answer: str, tolerance: str | None = None, unit: str | None = None) -> Verdict:
@@ -42,6 +44,8 @@ def compare(gold: str, answer: str, tolerance: str | None = None, unit: str | No
     outcomes = {each.outcome for each in (verdict, *others)}
     if {Outcome.CORRECT, Outcome.INCORRECT} <= outcomes or (verdict.is_correct and any(unproven)):
         return unsure("the answer restates itself as something else")
+    if verdict.is_incorrect and _ONE_OF_MANY.search(gold):
+        return unsure("the gold is only one of the right answers")
     if verdict.is_incorrect and may_name_an_option(gold, answer):
         return unsure("one side is an option's letter, and the other may be that option's text")
     return verdict
@@ -109,6 +113,7 @@ def _scales(gold: Parts, tolerances: Tolerances, unit: str | None) -> list[Scale
     return scales
 
 
+@lru_cache(maxsize=256)
 def _unit_scale(text: str) -> Scale:
     tokens = rephrase(tokenize(text))
     if [token.text for token in tokens] in (["°"], ["%"]):

@@ -44,6 +44,10 @@ def compare_formulas(gold: Part, answer: Part, scale: Scale) -> Verdict:
     verdict = any_of(_compare(gold, each, scale, free) for each in _renamings(gold, answer, free))
     if verdict.is_incorrect and free and _could_be_reparametrised(gold, answer, free):
         return unsure("the two families may be the same, with different parameters")
+    if verdict.is_incorrect and free == {"C"} and not gold.name:
+        one_member = renamed(gold, {"C": num(0)})
+        if _compare(one_member, answer, scale, frozenset()).is_correct:
+            return unsure("the answer lacks only the constant of integration")
     return verdict
 
 

@@ -26,7 +26,7 @@ class Cursor:
 
     def at(self, *texts: str) -> bool:
         """Whether the next token is one of these."""
-        return self.peek().text in texts
+        return self.position < len(self.tokens) and self.tokens[self.position].text in texts
 
     def take(self) -> Token:
         """Consume the next token."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 
 from mathbench_tasks.answers.reading.clauses import Clause
@@ -68,7 +69,7 @@ def _entry(clause: Clause, doubtful_units: bool) -> Entry:
         if unit and unit.noun and (clause.opener or _is_a_description(value, body)):
             value, unit = body, None
         try:
-            return Entry(clause, _parse(_without_repeats_of(unit, value)), unit, label)
+            return Entry(clause, _parse(tuple(_without_repeats_of(unit, value))), unit, label)
         except UnreadableError:
             continue
     if clause.opener == "at":
@@ -87,6 +88,7 @@ def _without_repeats_of(unit: Unit | None, tokens: Tokens) -> Tokens:
     return tokens
 
 
+@lru_cache(maxsize=512)
 def _parse(tokens: Tokens) -> Node:
     if [token.text for token in tokens[-2:]] in (["=", "constant"], ["+", "constant"]):
         tokens = [*tokens[:-1], Token("letter", "c")]

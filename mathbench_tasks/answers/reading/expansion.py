@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import permutations, product
 
 from mathbench_tasks.answers.reading.descriptions import subject_of
+from mathbench_tasks.answers.reading.ellipsis import whole_number
 from mathbench_tasks.answers.reading.parts import Part, is_name
 from mathbench_tasks.answers.tree import (
     SUBJECT,
@@ -119,11 +120,14 @@ def expand_signs(parts: list[Part], *, independent: bool) -> list[Part]:
     result = []
     for part in parts:
         signs = [node.text for node in walk(part.value) if node.op == Op.SIGN]
+        if not signs:
+            result.append(part)
+            continue
         apart = independent and "∓" not in signs and len(signs) <= _MOST_SIGNS
         choices = product((True, False), repeat=len(signs)) if apart else [(up,) * len(signs) for up in (True, False)]
         values = dict.fromkeys(_with_signs(part.value, iter(choice)) for choice in choices)
         signed = [replace(part, value=each, rounded=None, steps=part.steps[:1]) for each in values]
-        result += [signed[0], *(replace(each, joiner="±") for each in signed[1:])] if signs else [part]
+        result += [signed[0], *(replace(each, joiner="±") for each in signed[1:])]
     return result
 
 
@@ -182,11 +186,17 @@ def as_statements(parts: list[Part]) -> list[Part]:
         statement = make(Op.REL, left, part.value, text="=")
         if describes:
             part = replace(part, value=statement, name=subject_of(statement), steps=())
-        elif not part.steps and left.op == Op.FN and left.text == "mod" and is_constant(left):
+        elif not part.steps and left.op == Op.FN and left.text == "mod" and _is_a_residue(*left.args):
             residue = member_of(subtract(part.name or SUBJECT, left.args[0]), "multiple", left.args[1])
             part = replace(part, value=residue, name=part.name or SUBJECT)
         result.append(part)
     return result
+
+
+def _is_a_residue(residue: Node, modulus: Node) -> bool:
+    """`3 mod 4` and `-1 mod 4` may name a class. `25 mod 4` and `√2 mod 4` are only values."""
+    value, size = whole_number(residue), whole_number(modulus)
+    return value is not None and size is not None and abs(value) < size
 
 
 def gather_tuples(parts: list[Part]) -> list[Part]:

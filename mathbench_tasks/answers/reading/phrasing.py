@@ -91,8 +91,7 @@ def _flatten_environments(tokens: list[Token]) -> list[Token]:
     index = 0
     while index < len(tokens):
         token = tokens[index]
-        ends = (at for at in range(index, len(tokens)) if tokens[at].text.startswith(r"\end{"))
-        end = next(ends, None) if token.text.startswith(r"\begin{") else None
+        end = _end_of_environment(tokens, index) if token.text.startswith(r"\begin{") else None
         if end is None:
             result.append(sign(";") if token.text == "\\\\" else token)
             index += 1
@@ -111,6 +110,10 @@ def _flatten_environments(tokens: list[Token]) -> list[Token]:
             result.extend(tokens[index : end + 1])
         index = end + 1
     return result
+
+
+def _end_of_environment(tokens: Tokens, start: int) -> int | None:
+    return next((at for at in range(start, len(tokens)) if tokens[at].text.startswith(r"\end{")), None)
 
 
 def _is_bracketed(before: Tokens, after: Tokens) -> bool:

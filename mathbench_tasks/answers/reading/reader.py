@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from mathbench_tasks.answers.reading import expansion
 from mathbench_tasks.answers.reading.clauses import Clause, restatements, split_clauses
-from mathbench_tasks.answers.reading.entries import prose, read_entries, says_nothing_fits
+from mathbench_tasks.answers.reading.entries import Entry, prose, read_entries, says_nothing_fits
 from mathbench_tasks.answers.reading.grouping import attach_conditions, group_entries
 from mathbench_tasks.answers.reading.parts import Part, Reading
 from mathbench_tasks.answers.reading.phrasing import rephrase, unwrap
@@ -154,17 +154,26 @@ def _readings(tokens: Tokens) -> Iterator[Reading]:
     if not clauses or len(clauses) > MAX_PARTS:
         yield Reading((Part(prose(tokens)),))
         return
-    for doubtful_units in (False, True):
-        for parts in map(list, dict.fromkeys(map(tuple, _arrangements(clauses, doubtful_units)))):
-            for rule in (expansion.as_matrix, expansion.combine_vectors, expansion.scale_integers):
-                parts = [replace(part, value=rewrite(part.value, rule)) for part in parts]
+    for entries in _with_and_without_doubtful_units(clauses):
+        for parts in map(list, dict.fromkeys(map(tuple, _arrangements(entries)))):
+            operators = {node.op for part in parts for node in walk(part.value)}
+            if operators & {Op.TUPLE, Op.APPLY, Op.CLASS}:
+                for rule in (expansion.as_matrix, expansion.combine_vectors, expansion.scale_integers):
+                    parts = [replace(part, value=rewrite(part.value, rule)) for part in parts]
             unordered = permuted or (parts[0].name is not None and parts[0].name.op == Op.SET)
-            for independent in (False, True):
+            for independent in (False, True) if Op.SIGN in operators else (False,):
                 listed = expansion.expand_signs(expansion.open_sets(parts), independent=independent)
                 # The problem may have asked for the entries in order, which makes "and permutations" harmless.
                 yield Reading(tuple(listed), doubtful=unordered)
                 if unordered:
                     yield Reading(tuple(expansion.permute(listed)))
+
+
+def _with_and_without_doubtful_units(clauses: list[Clause]) -> Iterator[list[Entry]]:
+    yield (entries := read_entries(clauses, doubtful_units=False))
+    has_letters = any(token.kind == "letter" for clause in clauses for token in clause.tokens)
+    if has_letters and (others := read_entries(clauses, doubtful_units=True)) != entries:
+        yield others
 
 
 def _without_permutations(clause: Clause) -> list[Token]:
@@ -177,14 +186,16 @@ def _without_permutations(clause: Clause) -> list[Token]:
     return [token for token in tokens if token.kind != "word" or token.text not in wording]
 
 
-def _arrangements(clauses: list[Clause], doubtful_units: bool) -> Iterator[list[Part]]:
-    groups = group_entries(read_entries(clauses, doubtful_units=doubtful_units))
+def _arrangements(entries: list[Entry]) -> Iterator[list[Part]]:
+    groups = group_entries(entries)
     if piecewise := join_cases(groups):
         yield [piecewise]
         if all(group.opener for group in groups) and any(group.opener in ("if", "otherwise") for group in groups):
             return
     parts = expansion.try_each_value(attach_conditions(groups))
     yield parts
+    if len(parts) == 1 and not parts[0].left_side and parts[0].value.op is not Op.FN:
+        return
     yield expansion.gather_tuples(expansion.share_values(parts))
     yield expansion.apply_definitions(parts)
     yield expansion.carry_names_forward(parts)
