@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 
 import yaml
 
@@ -32,8 +33,9 @@ READ_ONCE = (
     "import json,pathlib\nfor p in pathlib.Path('run/generations').rglob('*.jsonl'):\n for l in p.open(): json.loads(l)"
 )
 MATHBENCH = ("-m", "mathbench_tasks")
+PEER = "parse the JSON (peer)"
 COMMANDS = {
-    "parse the JSON (peer)": ("-c", READ_ONCE),
+    PEER: ("-c", READ_ONCE),
     "merge and grade": (*MATHBENCH, "grade", "--config", "config.yaml", "--shards", str(SHARDS)),
     "compare": (*MATHBENCH, "compare", "run", "run"),
     **{f"report.{kind}": (*MATHBENCH, "report", "run", "-o", f"report.{kind}") for kind in ("md", "html")},
@@ -104,9 +106,11 @@ def run_case(problems: int, reasoning: int, final: int) -> str:
         with ProcessPoolExecutor(1) as writer:
             writer.submit(write_run, folder, problems, reasoning, final).result()
         results = {name: measure(command, folder) for name, command in COMMANDS.items()}
+        # The peer is brief, so a busy moment would skew every ratio. It runs again at the end.
+        peer = fmean([results[PEER][0], *(measure(COMMANDS[PEER], folder)[0] for _ in range(2))])
+        results[PEER] = peer, results[PEER][1]
         page = folder / "report.html"
         about_page = " ".join([f"The page has {page.stat().st_size / 1e6:.0f} MB.", *opening(page)])
-    peer = next(iter(results.values()))[0]
     rows = [[name, f"{cpu:.1f}", f"{cpu / peer:.1f}", f"{memory:.0f}"] for name, (cpu, memory) in results.items()]
     title = f"{problems * SAMPLES:,} replies: {reasoning // 1000} KB of reasoning and {final // 1000} KB of final text"
     return render([Heading(title), Table(["", "Seconds", "× peer", "Peak MB"], rows), Paragraph(about_page)], "text")
