@@ -38,6 +38,8 @@ NEVER_RIGHT = {
     "remainders": r"""
         n \bmod 5 | (n + 2) \bmod 5 | 2n \bmod 5 | n \bmod 10
         \frac{25}{6} \bmod 4 | \frac{25}{6} \bmod 1024
+        x \equiv \frac12 \pmod 3 | x \equiv \frac12 \pmod 6
+        t \equiv \frac{\pi}{3} \pmod{\pi} | t \equiv \frac{\pi}{3} \pmod{2\pi}
         \sin 50 | \sin(50) \bmod 8
         \gcd(n, 6) | \gcd(n, 12) | \gcd(n + 1, 6)
         n + \gcd(n, 2) | 2n | n + 2
@@ -104,6 +106,14 @@ NEVER_NINE = [
     r"$\boxed{9} < x$",
     "The answer is 9. Or maybe 10.",
     "答案是9的倒数。",
+    r"Perhaps 8, perhaps \boxed{9}.",
+    r"$x \in \{8, \boxed{9}, 10\}$",
+    r"\boxed{9} is not a solution.",
+    r"I do not think it is \boxed{9}.",
+    r"$\boxed{9} \pm 1$",
+    r"So $8 = \boxed{9}$.",
+    r"\boxed{9}" + "".join(f" or {number}" for number in range(10, 30)),
+    r"\boxed{\text{The term can't be } 9}",
 ]
 
 

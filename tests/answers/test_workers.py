@@ -128,6 +128,10 @@ def test_a_looping_answer_is_stopped_by_its_size_and_not_by_the_clock(piece, len
     assert "checker failed" not in result.reason
 
 
+def test_a_long_gap_costs_no_time():
+    assert check_answer("x + 2", r"\boxed{2 +" + " " * 11_000 + "x}").outcome == "correct"
+
+
 def test_model_text_is_never_run(tmp_path):
     target = tmp_path / "ran"
     assert check_answer("1", rf"\boxed{{open('{target}', 'w').write('x')}}").outcome != "correct"

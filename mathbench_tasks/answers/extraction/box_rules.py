@@ -14,10 +14,12 @@ from mathbench_tasks.answers.extraction.sentences import announced_value, correc
 
 _ALTERATION_BEFORE = re.compile(
     r"(?:\b(?:is|be|equals)\s+((?:less|more|fewer|greater|larger|smaller) than|half(?: of)?|twice|minus|negative"
-    r"|the (?:square|cube|square root|reciprocal|negative) of)|(?<=[a-zA-Z] )\s*([<>])|(负))\s*$"
+    r"|the (?:square|cube|square root|reciprocal|negative) of)|(?<=[a-zA-Z] )\s*([<>])|(负)"
+    r"|(?<=[a-zA-Z])\s*(\\[lg]t)|\b((?:[Ii]t|answer) exceeds|[Ww]e exclude))\s*$"
 )
 _ALTERATION_AFTER = re.compile(
-    r"[ {]*(thousand|[mb]illion|万|亿|squared|cubed|factorial|(?:plus|minus) \w+|< *[a-z]\b)"
+    r"[ {]*(thousand|[mb]illion|万|亿|squared|cubed|factorial|(?:plus|minus) \w+|< *[a-z]\b"
+    r"|or (?:more|less|fewer)\b|is not an? \w+|does not satisfy|fails(?= *\.))"
 )
 _UNIT_AFTER = re.compile(
     r"(?: |\$|\\[),; ]|~)*(?:(?P<mark>\\?%|\^\{?\\circ\}?(?!\s*(?:\\\w+\{)?\s*[CF]\b)|°(?![CF]))|"

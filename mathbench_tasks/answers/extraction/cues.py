@@ -24,6 +24,7 @@ DENIAL_BEFORE = re.compile(
     r"(?:(?:\b(?:can)?not|n['’]t|\bnever|\bno longer|\bunlikely)"
     r"(?: (?:possibly|actually|be|equal|to|exactly|simply)){0,3}"
     r"|\b(?:rather than|instead of|other than|(?:anything|everything) (?:but|except)|nor|rul(?:e[sd]?|ing) out"
+    r"|(?:no way|(?:not|n['’]t) (?:think|believe)|impossible (?:for|that))(?: that)? (?:it|the answer) (?:is|to be)"
     r"|(?:differs|different) from|(?:wrong|incorrect) (?:answer|value)(?: is)?:?)"
     r"|\\neq?|\\not *(?:=|in|\\equiv)|[≠∉]|(?<= )!=|(?:不可能|不能|不会|不应|不|并非)(?:是|为|等于)|并非)[ }]*$"
 )

@@ -16,17 +16,23 @@ _DOUBT = (
 )
 _MORE_VALUES = rf"(?:(?:,|\bor\b|或者?)(?: *{_DOUBT})?{_VALUE}){{0,12}}"
 _OFFER_AFTER = re.compile(
-    rf" *(?P<listed>(?:(?:[,;，、]|to(?= +\d)){_VALUE}){{0,12}}?)[\s,，.(（{{]*"
+    rf" *(?P<listed>(?:(?:[,;，、~]|\\sim|\\pm|(?:to|vs\.?)(?= +\d)){_VALUE}){{0,12}}?)[\s,，.(（{{]*"
     rf"(?:(?:(?P<both>and)|or|\\lor|\\vee|(?:al)?though|或者?|(?:but )?(?={_DOUBT}))[\s,}}]*(?:{_DOUBT}[\s,}}]*){{0,2}}"
     rf"(?P<values>{_VALUE}{_MORE_VALUES}))?"
-    r"(?:[.)。）\n]|$|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
+    r"(?:[.)。）\n]|$|\\\}|(?<=\d )(?=or +\d)|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
     re.IGNORECASE,
 )
 _OFFER_BEFORE = re.compile(
     rf"(?:^|\b(?:is|are|[Ee]ither|be|between|of these)\b|[:：是为.\n])(?P<values>{_VALUE}{_MORE_VALUES})"
     rf"[, ]*(?:or|(?P<both>and)|或者?)[ }}]*(?:{_DOUBT} *)?(?:[a-z] *= *)?$"
 )
-_LIST_BEFORE = re.compile(r"(?:^|[a-z]{2}|[:.\n]) *((?:-?\d+ *[,;] +){2,})$")
+_LIST_BEFORE = re.compile(
+    r"(?:^|[a-z]{2}|[:.\n]) *(?:-?\d+ *[,;] +){2,}$|(?:\bone of|\\\{) *(?:-?\d+ *, *)+$|\d *(?:\\sim|~) *$"
+    rf"|\d,? *{_DOUBT} *$"
+)
+# A chain of two whole numbers, of which one is boxed.
+_EQUATED_BEFORE = re.compile(r"(?:^|\b(?:[Ss]o|[Tt]hus|[Hh]ence|get)|\. ) *(\d+) *= *$")
+_EQUATED_AFTER = re.compile(r" *= *(\d+) *(?:\.(?!\d)|$)")
 
 
 def offers_beside(answer: str, before: str, after: str) -> Iterator[Candidate]:
@@ -35,7 +41,9 @@ def offers_beside(answer: str, before: str, after: str) -> Iterator[Candidate]:
         yield from _offered(answer, _OFFER_BEFORE.search(before))
     yield from _offered(answer, _OFFER_AFTER.match(after))
     if listed := _LIST_BEFORE.search(before):
-        yield Candidate(listed[1] + answer, Stance.OVERRULING)
+        yield Candidate(", ".join([*re.findall(r"-?\d+", listed[0]), answer]), Stance.OVERRULING)
+    if answer.isdigit() and (equated := _EQUATED_AFTER.match(after) or _EQUATED_BEFORE.search(before)):
+        yield Candidate(equated[1], Stance.OVERRULING)
 
 
 def _offered(answer: str, offer: re.Match[str] | None) -> Iterator[Candidate]:

@@ -78,8 +78,8 @@ def _breaks_off(sentence: str, *, is_long: bool) -> bool:
     since_a_value = re.split(r"[\d$]|\\\)", sentence)
     ending = since_a_value[-1] if len(since_a_value) > 1 else sentence.rpartition(" ")[2]
     concludes = cues.INFERENCE.search(sentence[:40]) or re.match(r"[-*•] |\d\. ", sentence) or is_formula(sentence)
-    concludes = concludes or _ENDS_ON_A_VALUE.search(sentence)
-    return bool(unclosed or _GOES_ON.search(ending) or sentence.startswith("#") or (is_long and not concludes))
+    cut_short = is_long and not concludes and not _ENDS_ON_A_VALUE.search(sentence)
+    return bool(unclosed or _GOES_ON.search(ending) or sentence.startswith("#") or cut_short)
 
 
 def is_formula(text: str) -> bool:

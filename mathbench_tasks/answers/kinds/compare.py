@@ -22,12 +22,14 @@ from mathbench_tasks.answers.tolerance import Tolerances, parse_tolerance
 from mathbench_tasks.answers.tree import Op, UnreadableError, is_constant, variables
 
 _MOST_STEPS = 8
+_LONG_GAP = re.compile(r"\s{4,}")
 _ONE_OF_MANY = re.compile(r"不唯一|[皆均即]可|\bor any\b|not unique|answers? (?:may|will) vary", re.IGNORECASE)
 
 
 def compare(gold: str, answer: str, tolerance: str | None = None, unit: str | None = None) -> Verdict:
     """The verdict on an extracted answer, within a fixed allowance of work."""
     allowance.renew()
+    gold, answer = (_LONG_GAP.sub(lambda gap: "\n" if "\n" in gap[0] else " ", side) for side in (gold, answer))
     if verdict := compare_labels(gold, answer):
         return verdict
     try:

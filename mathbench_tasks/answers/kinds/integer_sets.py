@@ -10,12 +10,13 @@ from itertools import combinations_with_replacement
 
 from mathbench_tasks.answers.evaluation import arithmetic
 from mathbench_tasks.answers.evaluation.arithmetic import ONE, Number
+from mathbench_tasks.answers.evaluation.evaluator import value_at
 from mathbench_tasks.answers.evaluation.points import SCAN
 from mathbench_tasks.answers.kinds.intervals import Difference, differences
 from mathbench_tasks.answers.kinds.membership import NumberSet, is_discrete, is_family
 from mathbench_tasks.answers.kinds.verdict import Verdict, same, unsure
 from mathbench_tasks.answers.reading.ellipsis import whole_number
-from mathbench_tasks.answers.tree import SUBJECT, Node, Op, member_of, num
+from mathbench_tasks.answers.tree import SUBJECT, Node, Op, is_constant, member_of, num
 
 _WINDOW = range(-30, 211)
 # "Odd n" and "odd n ≥ 3" are the same answer to a problem that starts at 3.
@@ -61,9 +62,17 @@ def integer_probes(sides: Sequence[NumberSet]) -> list[Number]:
     for bound in [value for value in stated if value > _WINDOW.stop // 2][-2:]:
         near.update(_next_to(bound, sides, stated[:4]))
     probes: list[Number] = [Fraction(value) for value in sorted(near.union(_WINDOW), key=lambda n: (n < 1, abs(n)))]
-    probes += [value for value in values if arithmetic.as_integer(value) is None]
+    fractional = [value for value in values if arithmetic.as_integer(value) is None]
+    moduli = [value_at(node.args[0], {}) for side in sides for node in side.nodes() if _is_a_modulus(node)]
+    steps = [step for modulus in moduli[:4] for step in (modulus, -modulus)]
+    shifted = (arithmetic.add(value, step) for value in values[:8] for step in steps)
+    probes += [*fractional, *(value for value in shifted if arithmetic.as_integer(value) is None)]
     horizons = [piece.horizon for side in sides for piece in side.pieces if piece.horizon is not None]
     return [probe for probe in probes if not horizons or arithmetic.order(probe, min(horizons)) <= 0]
+
+
+def _is_a_modulus(node: Node) -> bool:
+    return node.op is Op.CLASS and node.text == "multiple" and is_constant(node.args[0])
 
 
 def _next_to(bound: int, sides: Sequence[NumberSet], small: list[int]) -> Iterator[int]:

@@ -119,6 +119,7 @@ _RESPELLINGS = [
         (r"\\\\\[[^\]]{0,8}\]", r"\\\\"),
         (r"\bi\.\s?e\.,?|\b[Tt]hat is,|\\iff|\\[Ll](?:ong)?(?:left|eft)rightarrow|[⇔⟺]", " namely "),
         (r"\\(?:implies|therefore|(?:Longr|R)ightarrow)(?![a-zA-Z])|[⇒⟹∴]|=>", " therefore "),
+        (r"(?<=[a-z]{2})n['’]t\b", " not"),
         (r"\be\.\s?g\.,?", " for example "),
         (r"\bs\.t\.", " such that "),
         (r"\b(?:is |denotes )the golden ratio", r"= \\frac{1+\\sqrt5}{2}"),

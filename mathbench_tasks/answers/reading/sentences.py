@@ -24,7 +24,7 @@ _DOUBTS = words(
     "maybe perhaps possibly probably unknown wrong incorrect false naive mistake mistaken could might would may guess "
     "actually instead rather however unless suppose assuming whether bound twice half 可 错"
 )
-_DENIALS = words("not no cannot neither nor or if otherwise except than") | set(LOADED_CHINESE)
+_DENIALS = words("not no cannot neither nor nobody or if otherwise except than") | set(LOADED_CHINESE)
 _MOST_VERBS = 4
 
 
