@@ -11,7 +11,7 @@ import click
 from mathbench_tasks.cli.output import ANY_PATH, FILE, print_json, print_table, text_or_json
 
 if TYPE_CHECKING:
-    from mathbench_tasks.runs.records import TaskSummary
+    from mathbench_tasks.runs.summaries import TaskSummary
 
 
 @click.command()

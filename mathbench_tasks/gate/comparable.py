@@ -8,8 +8,9 @@ from mathbench_common.files import digest
 from mathbench_tasks.errors import some
 from mathbench_tasks.items import Problem, Scored, Status
 from mathbench_tasks.runs.logged import results_files
-from mathbench_tasks.runs.records import REPLAYED, Grading, TaskRecord, TaskSummary
+from mathbench_tasks.runs.records import REPLAYED, TaskRecord
 from mathbench_tasks.runs.run import StockTask, TaskRun
+from mathbench_tasks.runs.summaries import Grading, TaskSummary
 from mathbench_tasks.scores.graded import rule_of
 from mathbench_tasks.scores.stock import Samples
 

@@ -21,8 +21,8 @@ from mathbench_tasks.metrics.lengths import ends_in_loop
 from mathbench_tasks.responses.placed import PlacedTask, folders_of
 from mathbench_tasks.runs.folder import RunFolder
 from mathbench_tasks.runs.marks import stored_marks
-from mathbench_tasks.runs.records import TaskSummary
 from mathbench_tasks.runs.responses import ResponseStore
+from mathbench_tasks.runs.summaries import TaskSummary
 from mathbench_tasks.suites.common.scoring import measured
 from mathbench_tasks.suites.common.suite import Judging, Reading, Suite
 from mathbench_tasks.suites.first_release import FormerWordings

@@ -12,7 +12,7 @@ from mathbench_tasks.grading.final_texts import FinalTexts
 from mathbench_tasks.items import Grade, Problem, Route, Scored, Status
 from mathbench_tasks.metrics.prediction import people_score
 from mathbench_tasks.runs.marks import Mark, draw_place, response_digest, stored_marks
-from mathbench_tasks.runs.records import MarksSummary, SpotCheck
+from mathbench_tasks.runs.summaries import MarksSummary, SpotCheck
 
 _FEWEST_TO_TRUST = 30
 

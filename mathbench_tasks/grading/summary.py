@@ -15,8 +15,9 @@ from mathbench_tasks.grading.marks import TaskMarks
 from mathbench_tasks.grading.tokens import token_summary, truncation_summary
 from mathbench_tasks.items import Grade, Problem, Scored, Vote
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.records import Breakdowns, Grading, JudgeSummary, PoolSummary, Scores, TaskSummary, Usage
+from mathbench_tasks.runs.records import Usage
 from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.runs.summaries import Breakdowns, Grading, JudgeSummary, PoolSummary, Scores, TaskSummary
 from mathbench_tasks.suites.common.measures import Metric, Shares, mean_score
 from mathbench_tasks.suites.common.scoring import rescored
 from mathbench_tasks.suites.common.suite import Suite

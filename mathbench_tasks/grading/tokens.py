@@ -7,7 +7,7 @@ from mathbench_judges import JudgeConfig, price
 from mathbench_tasks.grading.final_texts import FinalTexts
 from mathbench_tasks.items import Scored
 from mathbench_tasks.metrics.lengths import score_by_budget
-from mathbench_tasks.runs.records import TokenSummary, TruncationSummary
+from mathbench_tasks.runs.summaries import TokenSummary, TruncationSummary
 
 _WORTH_A_WARNING = 0.05
 

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from mathbench_tasks.items import Grade, Shares
 from mathbench_tasks.metrics.gate import Verdict
-from mathbench_tasks.runs.records import TaskRecord, TaskSummary
+from mathbench_tasks.runs.records import TaskRecord
+from mathbench_tasks.runs.summaries import TaskSummary
 from mathbench_tasks.suites.common.suite import Suite
 
 _STDERR = "_stderr"

@@ -11,7 +11,8 @@ from mathbench_judges import aggregate
 from mathbench_tasks.metrics.correction import CorrectionError, JudgeErrors, corrected_rate
 from mathbench_tasks.metrics.intervals import mean_interval
 from mathbench_tasks.report.graders import CORRECT, Grader, shared_proofs
-from mathbench_tasks.runs.records import JUDGE, Grading
+from mathbench_tasks.runs.records import JUDGE
+from mathbench_tasks.runs.summaries import Grading
 from mathbench_tasks.scores.graded import Graded, Score, rule_of
 from mathbench_tasks.suites.common import roles
 

@@ -25,15 +25,13 @@ from mathbench_tasks.runs.records import (
     REPLAYED,
     GenerationSettings,
     Manifest,
-    PoolSummary,
     Record,
-    Summary,
     TaskRecord,
-    TaskSummary,
     require_format,
 )
 from mathbench_tasks.runs.responses import ResponseStore
 from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.runs.summaries import PoolSummary, Summary, TaskSummary
 from mathbench_tasks.suites.common.scoring import measured
 
 log = logging.getLogger(__name__)

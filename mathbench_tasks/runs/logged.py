@@ -11,10 +11,11 @@ from mathbench_common.replies import Reply
 from mathbench_common.segments import Place
 from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Grade, Problem, Scored
-from mathbench_tasks.runs.records import FORMAT, Record, TaskRecord, TaskSummary, require_format
+from mathbench_tasks.runs.records import FORMAT, Record, TaskRecord, require_format
 from mathbench_tasks.runs.responses import ending_to_json, reply_from_json
 from mathbench_tasks.runs.run import StockTask, TaskRun
 from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.runs.summaries import TaskSummary
 from mathbench_tasks.suites.common.scoring import measured
 
 METADATA_KEY = "mathbench_run"

@@ -11,8 +11,9 @@ from mathbench_tasks.errors import RunError
 from mathbench_tasks.items import Problem
 from mathbench_tasks.runs.folder import MANIFEST, RunFolder
 from mathbench_tasks.runs.logged import LoggedRun, ResultsFile, read_samples, results_files
-from mathbench_tasks.runs.records import REPLAYED, TaskRecord, TaskSummary
+from mathbench_tasks.runs.records import REPLAYED, TaskRecord
 from mathbench_tasks.runs.run import Run, StockTask, TaskRun
+from mathbench_tasks.runs.summaries import TaskSummary
 
 
 def open_runs(path: Path, *, scores: bool = True) -> list[Run]:

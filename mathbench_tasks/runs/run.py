@@ -11,8 +11,9 @@ from mathbench_common.replies import Reply
 from mathbench_judges import ReplyStore
 from mathbench_tasks.items import Problem, Scored
 from mathbench_tasks.runs.folder import RunFolder
-from mathbench_tasks.runs.records import TaskRecord, TaskSummary
+from mathbench_tasks.runs.records import TaskRecord
 from mathbench_tasks.runs.responses import split_reply
+from mathbench_tasks.runs.summaries import TaskSummary
 
 
 @dataclass(frozen=True)

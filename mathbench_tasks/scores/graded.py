@@ -11,9 +11,9 @@ from mathbench_tasks.items import Scored
 from mathbench_tasks.metrics import corpus
 from mathbench_tasks.metrics.intervals import Estimate, mean_interval, ratio_interval
 from mathbench_tasks.metrics.scores import balanced_accuracy, balanced_f1, macro_f1, ratio
-from mathbench_tasks.runs.records import Grading, TaskSummary
 from mathbench_tasks.runs.run import TaskRun
 from mathbench_tasks.runs.stored_code import recorded_suite
+from mathbench_tasks.runs.summaries import Grading, TaskSummary
 from mathbench_tasks.suites.common.measures import Metric, Shares
 from mathbench_tasks.suites.common.suite import Suite
 
