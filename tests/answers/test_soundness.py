@@ -53,6 +53,8 @@ NEVER_RIGHT = {
         m + n | \min(m, 5000) + n | m + \min(n, m + 10^6)
         \sqrt{t^2 - 2000t + 10^6} | 1000 - t | t - 1000
         \sqrt{x + 1}\sqrt{(x - 900)^2 + 0} | (900 - x)\sqrt{x + 1}
+        \ln(1000x - \ln y) | \lvert \ln(1000x - \ln y) \rvert
+        \binom{(-1)^n}{2} | 0
         \max(k, 0) | k
         n^2 | n^2 \text{ for } n < 1000
         b | \max(b, \frac{1}{1000}) | \max(1, b)

@@ -21,6 +21,7 @@ _MOST_MARKS = 6
 _MOST_BENDS = 12
 _MOST_VARIED = 3
 _LARGEST = 10**95
+_TRANSCENDENTAL = frozenset({"ln", "log", "exp", "sin", "cos", "tan", "asin", "acos", "atan"})
 
 
 def far_points(names: Iterable[str], nodes: Sequence[Node]) -> Iterator[Point]:
@@ -70,6 +71,13 @@ def unprobed_steps(node: Node) -> set[Node]:
         if max(marks_of([step]), default=0) > SCAN
         and not all(_line(step, name, _base(sorted(variables(step)))) for name in variables(step))
     }
+
+
+def bends_out_of_reach(node: Node) -> bool:
+    """Whether an absolute value or a maximum turns on a logarithm or the like, which may dip between our points."""
+    bends = (each for each in walk(node) if each.op is Op.FN and each.text in ("abs", "max", "min"))
+    inner = (each for bend in bends for each in walk(bend) if each.op is Op.FN and each.text in _TRANSCENDENTAL)
+    return any(map(variables, inner))
 
 
 def marks_of(nodes: Iterable[Node]) -> list[int]:

@@ -78,8 +78,8 @@ def _factorial(value: Number, step: int = 1) -> Fraction:
 
 def _binomial(top: Number, bottom: Number) -> Fraction:
     total, chosen = _whole(top), _whole(bottom)
-    if total < 0:
-        raise UndefinedError
+    if total < 0 <= chosen:
+        return _binomial(Fraction(chosen - total - 1), bottom) * (-1 if chosen % 2 else 1)
     if not 0 <= chosen <= total:
         return ZERO
     shorter = min(chosen, total - chosen)

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 
 from mathbench_tasks.answers.evaluation import arithmetic
-from mathbench_tasks.answers.evaluation.arithmetic import ONE, Number
+from mathbench_tasks.answers.evaluation.arithmetic import ONE, ZERO, Number
 from mathbench_tasks.answers.evaluation.evaluator import value_at
 from mathbench_tasks.answers.evaluation.points import SCAN
 from mathbench_tasks.answers.kinds.intervals import Difference, differences
@@ -64,8 +64,9 @@ def integer_probes(sides: Sequence[NumberSet]) -> list[Number]:
     probes: list[Number] = [Fraction(value) for value in sorted(near.union(_WINDOW), key=lambda n: (n < 1, abs(n)))]
     fractional = [value for value in values if arithmetic.as_integer(value) is None]
     moduli = [value_at(node.args[0], {}) for side in sides for node in side.nodes() if _is_a_modulus(node)]
-    steps = [step for modulus in moduli[:4] for step in (modulus, -modulus)]
-    shifted = (arithmetic.add(value, step) for value in values[:8] for step in steps)
+    # A class need not be one of integers. Its residue is stated as what is subtracted, and so with either sign.
+    steps = [ZERO, *moduli[:4]] if moduli else []
+    shifted = (arithmetic.add(start, step) for value in values[:8] for start in (value, -value) for step in steps)
     probes += [*fractional, *(value for value in shifted if arithmetic.as_integer(value) is None)]
     horizons = [piece.horizon for side in sides for piece in side.pieces if piece.horizon is not None]
     return [probe for probe in probes if not horizons or arithmetic.order(probe, min(horizons)) <= 0]

@@ -70,6 +70,8 @@ def _reservation(gold: Node, answer: Node) -> Verdict | None:
         return unsure("the answer's cases cover values that the gold's do not")
     if far_points.unprobed_steps(gold) != far_points.unprobed_steps(answer):
         return unsure("the formulas jump at values too far apart to try")
+    if far_points.bends_out_of_reach(gold) != far_points.bends_out_of_reach(answer):
+        return unsure("one formula changes branch at a point that we cannot solve for")
     integers = points.needs_integers(both)
     stepped = integers or any(has(side, Op.FN, "floor", "ceil") or has(side, Op.CASES) for side in both)
     # Only a floor, a remainder or a case shows that a letter counts something: max(a, 1) is not a.
