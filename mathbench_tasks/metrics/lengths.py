@@ -7,6 +7,7 @@ from statistics import fmean
 _TAIL = 30_000
 _REPEATS = 3
 _SHORTEST_LOOP = 60
+_SHORTEST_COUNT = 1000  # a few like lines are a list of cases
 _PROBE = 24
 _MOST_PERIODS = 200
 
@@ -26,15 +27,19 @@ def score_by_budget(problems: Sequence[Sequence[tuple[int, float]]]) -> dict[int
 
 
 def ends_in_loop(text: str) -> bool:
-    """Whether a text ends with one passage three times running. Numbers may differ, as when a model counts on."""
-    tail = re.sub(r"\d+", "0", text[-_TAIL:])
+    """Whether a text ends with one passage three times running, or has long been changing only its numbers."""
+    tail = text[-_TAIL:]
+    return _repeats(tail, _SHORTEST_LOOP) or _repeats(re.sub(r"\d+", "0", tail), _SHORTEST_COUNT)
+
+
+def _repeats(tail: str, shortest: int) -> bool:
     probe, end = tail[-_PROBE:], len(tail)
     for _ in range(_MOST_PERIODS):
         if (found := tail.rfind(probe, 0, end - 1)) < 0:
             break
         end = found + len(probe)
         period = len(tail) - end
-        span = max(_REPEATS * period, _SHORTEST_LOOP)
+        span = max(_REPEATS * period, shortest)
         if span <= len(tail) and tail[period - span :] == tail[-span:-period]:
             return True
     return False

@@ -109,6 +109,11 @@ def test_real_solutions_are_seldom_taken_for_loops(shared):
     assert sum(map(ends_in_loop, cuts)) <= 3
 
 
+@pytest.mark.parametrize(("cases", "looped"), [(6, False), (200, True)])
+def test_a_short_list_of_cases_is_no_loop_but_counting_on_and_on_is(cases, looped):
+    assert ends_in_loop("".join(f"Try n = {n}, which gives {n * n}.\n" for n in range(cases))) is looped
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.text(max_size=50), st.text("abcdefgh \\=", min_size=1, max_size=300), st.integers(0, 300))
 def test_a_repeated_passage_is_a_loop_wherever_it_is_cut(start, passage, cut):
