@@ -101,13 +101,11 @@ class Measured(NamedTuple):
 
 
 def measure(cases: list[Labelled], *, stoppable: bool = False) -> dict[str, list[Measured]]:
-    """The graders take turns on each case, so that a change in the machine's load meets both."""
-    graders = GRADERS | ({"math-verify": stoppable_peer} if stoppable else {})
-    results: dict[str, list[Measured]] = {name: [] for name in graders}
-    for each in cases:
-        for name, grader in graders.items():
-            outcome, seconds = timed(grader, each.case)
-            results[name].append(Measured(outcome, each.correct, seconds))
+    """Each grader goes through all the cases, one call at a time."""
+    results = {}
+    for name, grader in (GRADERS | ({"math-verify": stoppable_peer} if stoppable else {})).items():
+        calls = ((timed(grader, each.case), each.correct) for each in cases)
+        results[name] = [Measured(outcome, correct, seconds) for (outcome, seconds), correct in calls]
     return results
 
 

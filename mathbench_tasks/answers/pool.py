@@ -7,7 +7,7 @@ may have no guard, and a signal could not stop a comparison off the main thread.
 import atexit
 import json
 import os
-import selectors
+import select
 import subprocess
 import sys
 import tempfile
@@ -73,12 +73,12 @@ class _Worker:
     def _read_line(self) -> bytes | None:
         assert self.process.stdout
         received = b""
-        with selectors.PollSelector() as selector:
-            selector.register(self.process.stdout, selectors.EVENT_READ)
-            while not received.endswith(b"\n"):
-                if not selector.select(STALL_SECONDS) or not (chunk := self.process.stdout.read(65_536)):
-                    return None
-                received += chunk
+        waiting = select.poll()
+        waiting.register(self.process.stdout, select.POLLIN)
+        while not received.endswith(b"\n"):
+            if not waiting.poll(1000 * STALL_SECONDS) or not (chunk := self.process.stdout.read(65_536)):
+                return None
+            received += chunk
         return received
 
     def stop(self) -> None:

@@ -116,12 +116,18 @@ def walk(node: Node) -> Iterator[Node]:
     while pending:
         current = pending.pop()
         yield current
-        pending.extend(reversed(current.args))
+        if current.args:
+            pending += current.args[::-1]
 
 
 def has(node: Node, op: Op, *texts: str) -> bool:
     """Whether the tree holds this operator, with one of these texts if any are given."""
-    return any(each.op == op and (not texts or each.text in texts) for each in walk(node))
+    nodes = [node]
+    for each in nodes:
+        if each.op is op and (not texts or each.text in texts):
+            return True
+        nodes += each.args
+    return False
 
 
 def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:

@@ -30,6 +30,8 @@ _LIST_BEFORE = re.compile(
     r"(?:^|[a-z]{2}|[:.\n]) *(?:-?\d+ *[,;] +){2,}$|(?:\bone of|\\\{) *(?:-?\d+ *, *)+$|\d *(?:\\sim|~) *$"
     rf"|\d,? *{_DOUBT} *$"
 )
+_JOINS = re.compile("or|and|或")
+_ANY_DIGIT = re.compile(r"\d")
 # A chain of two whole numbers, of which one is boxed.
 _EQUATED_BEFORE = re.compile(r"(?:^|\b(?:[Ss]o|[Tt]hus|[Hh]ence|get)|\. ) *(\d+) *= *$")
 _EQUATED_AFTER = re.compile(r" *= *(\d+) *(?:\.(?!\d)|$)")
@@ -37,9 +39,11 @@ _EQUATED_AFTER = re.compile(r" *= *(\d+) *(?:\.(?!\d)|$)")
 
 def offers_beside(answer: str, before: str, after: str) -> Iterator[Candidate]:
     """The answer together with the "4, 6 or" before it, or the "or maybe 6" after it."""
-    if re.search(r"or|and|或", before[-30:]):
+    if _JOINS.search(before, len(before) - 30):
         yield from _offered(answer, _OFFER_BEFORE.search(before))
     yield from _offered(answer, _OFFER_AFTER.match(after))
+    if not _ANY_DIGIT.search(before + after):
+        return
     if listed := _LIST_BEFORE.search(before):
         yield Candidate(", ".join([*re.findall(r"-?\d+", listed[0]), answer]), Stance.OVERRULING)
     if answer.isdigit() and (equated := _EQUATED_AFTER.match(after) or _EQUATED_BEFORE.search(before)):

@@ -70,7 +70,8 @@ def own_answer(text: str) -> str:
     text = text[-_WINDOW:].replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}")
     text = _before_a_new_problem(_STRAY_TOKEN.sub("", text)).strip()
     for _ in range(4):
-        sign_off = _SIGN_OFF.search(text, max(0, len(text) - 2 * _REACH))
+        # No sign-off spans two lines.
+        sign_off = _SIGN_OFF.search(text, max(text.rfind("\n") + 1, len(text) - 2 * _REACH))
         if not sign_off:
             break
         text = text[: sign_off.start()].rstrip()

@@ -8,7 +8,8 @@ from mathbench_tasks.answers.evaluation.limits import NoValueError, allowance
 from mathbench_tasks.answers.kinds.numbers import compare_numbers, is_rational
 from mathbench_tasks.answers.kinds.sampling import compare_at_points
 from mathbench_tasks.answers.kinds.spelled import compare_spelled
-from mathbench_tasks.answers.kinds.verdict import Verdict, any_of, doubted, same, unsure
+from mathbench_tasks.answers.kinds.verdict import Verdict, any_of, different, doubted, same, unsure
+from mathbench_tasks.answers.reading.ellipsis import whole_number
 from mathbench_tasks.answers.tree import (
     Node,
     Op,
@@ -31,6 +32,9 @@ def compare_expressions(gold: Node, answer: Node, tolerance: Fraction | None = N
     """Letters are case-sensitive and keep their meaning: renaming is for `functions` to do."""
     if gold == answer:
         return same("the same formula")
+    if not tolerance and None not in (wholes := (whole_number(gold), whole_number(answer))):
+        allowance.spend(10)
+        return same("the same number") if wholes[0] == wholes[1] else different("a different number")
     # The passes over both trees cost time even when no point gets far.
     nodes = [*walk(gold), *walk(answer)]
     allowance.spend(5 * len(nodes))

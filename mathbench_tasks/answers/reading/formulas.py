@@ -25,6 +25,8 @@ def parse_formula(tokens: Tokens) -> Node:
 
 def formula(cursor: Cursor) -> Node:
     """A sum, or sets joined by `∪`, `∩` and `∖`."""
+    if cursor.peek().kind == "number" and cursor.peek(1).text in ("", ",", ")", "}"):
+        return num(cursor.take().text)
     node = _sum(cursor)
     while operator := cursor.accept(*_SET_OPERATORS):
         node = make(_SET_OPERATORS[operator], node, _sum(cursor))

@@ -194,7 +194,7 @@ def _arrangements(entries: list[Entry]) -> Iterator[list[Part]]:
             return
     parts = expansion.try_each_value(attach_conditions(groups))
     yield parts
-    if len(parts) == 1 and not parts[0].left_side and parts[0].value.op is not Op.FN:
+    if not any(part.left_side or part.value.op is Op.FN for part in parts):
         return
     yield expansion.gather_tuples(expansion.share_values(parts))
     yield expansion.apply_definitions(parts)

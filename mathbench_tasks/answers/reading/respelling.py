@@ -147,7 +147,9 @@ def respelled(text: str) -> str:
     for pattern in _NUMERALS if _MAY_HAVE_A_BASE.search(text) else ():
         text = pattern.sub(_numeral, _DIGITS_IN_A_FONT.sub(_bare_digits, text))
     for pattern, replacement in _RESPELLINGS:
-        text = pattern.sub(replacement, text)
+        # Searching first is quicker, because `sub` prepares its replacement even where nothing matches.
+        if pattern.search(text):
+            text = pattern.sub(replacement, text)
     return text
 
 
