@@ -55,6 +55,8 @@ NEVER_RIGHT = {
         \sqrt{x + 1}\sqrt{(x - 900)^2 + 0} | (900 - x)\sqrt{x + 1}
         \ln(1000x - \ln y) | \lvert \ln(1000x - \ln y) \rvert
         \binom{(-1)^n}{2} | 0
+        \max(x, 900) | \max(\lfloor x \rfloor, 900)
+        \max(\frac{2}{x - 9}, x) | \max(\frac{1}{x - 9}, x)
         \max(k, 0) | k
         n^2 | n^2 \text{ for } n < 1000
         b | \max(b, \frac{1}{1000}) | \max(1, b)

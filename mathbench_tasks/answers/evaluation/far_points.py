@@ -44,12 +44,16 @@ def far_points(names: Iterable[str], nodes: Sequence[Node]) -> Iterator[Point]:
 
 
 def fractional_points(names: Iterable[str], nodes: Sequence[Node]) -> Iterator[Point]:
-    """Points between the integers: near zero, at each breakpoint, and between each two."""
+    """Points between the integers: near zero, beside each constant, far out, at each breakpoint and between two."""
     names = sorted(names)
     base = {name: value + Fraction(1, 7) for name, value in _base(names).items()}
-    tiny = [Fraction(1, size) for size in (3, 50, *_beyond(marks_of(nodes))[:3])]
+    marks = marks_of(nodes)
+    tiny = [Fraction(1, size) for size in (3, 50, *_beyond(marks)[:3])]
+    beside = [mark + Fraction(side, 50) for mark in marks[-_MOST_MARKS:] for side in (-1, 1)]
+    far = [size + Fraction(3, 7) for size in (_beyond(marks)[0], _beyond(marks)[-1])]
     for name in names[:_MOST_VARIED]:
-        yield from ({**base, name: value} for value in (*tiny, *_breakpoints(nodes, name, base)) if value > 0)
+        values = (*tiny, *beside, *far, *_breakpoints(nodes, name, base))
+        yield from ({**base, name: value} for value in values if value > 0)
     yield from (dict.fromkeys(names, value) for value in tiny if len(names) > 1)
 
 
