@@ -116,6 +116,14 @@ NEVER_NINE = [
     r"I do not think it is \boxed{9}.",
     r"$\boxed{9} \pm 1$",
     r"So $8 = \boxed{9}$.",
+    r"Anything except \boxed{9}.",
+    r"One might think \boxed{9}, but it is 10.",
+    r"The answer must differ from \boxed{9}.",
+    r"It is false that the answer is \boxed{9}.",
+    r"No way is it \boxed{9}.",
+    r"The value is strictly greater than $\boxed{9}$.",
+    r"\boxed{9} fails, hence 10.",
+    r"\boxed{9} and also 10 and 11",
     r"\boxed{9}" + "".join(f" or {number}" for number in range(10, 30)),
     r"\boxed{\text{The term can't be } 9}",
 ]
@@ -129,6 +137,18 @@ def test_a_wrong_answer_is_never_accepted(gold, answer):
 @pytest.mark.parametrize("reply", NEVER_NINE)
 def test_an_answer_that_the_text_denies_or_hedges_is_not_accepted(reply):
     assert not check_answer("9", reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        r"Since 8 is impossible the answer is \boxed{9}.",
+        r"As one might expect, it is \boxed{9}. However, the proof is long.",
+        r"One might think 8, but it is \boxed{9}.",
+    ],
+)
+def test_doubt_of_something_else_leaves_the_box_alone(reply):
+    assert check_answer("9", reply)
 
 
 @pytest.mark.parametrize("seed", range(0, 400, 50))

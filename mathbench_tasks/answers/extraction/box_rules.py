@@ -13,13 +13,14 @@ from mathbench_tasks.answers.extraction.passage import Passage
 from mathbench_tasks.answers.extraction.sentences import announced_value, corrected_value, is_formula
 
 _ALTERATION_BEFORE = re.compile(
-    r"(?:\b(?:is|be|equals)\s+((?:less|more|fewer|greater|larger|smaller) than|half(?: of)?|twice|minus|negative"
+    r"(?:\b(?:is|be|equals)\s+(?:(?:\w+ly|much|just|far|a (?:bit|little)) )?"
+    r"((?:less|more|fewer|greater|larger|smaller|bigger|higher|lower) than|half(?: of)?|twice|minus|negative"
     r"|the (?:square|cube|square root|reciprocal|negative) of)|(?<=[a-zA-Z] )\s*([<>])|(负)"
     r"|(?<=[a-zA-Z])\s*(\\[lg]t)|\b((?:[Ii]t|answer) exceeds|[Ww]e exclude))\s*$"
 )
 _ALTERATION_AFTER = re.compile(
     r"[ {]*(thousand|[mb]illion|万|亿|squared|cubed|factorial|(?:plus|minus) \w+|< *[a-z]\b"
-    r"|or (?:more|less|fewer)\b|is not an? \w+|does not satisfy|fails(?= *\.))"
+    r"|or (?:more|less|fewer)\b|is not an? \w+|does not satisfy|fails(?= *[.,;]))"
 )
 _UNIT_AFTER = re.compile(
     r"(?: |\$|\\[),; ]|~)*(?:(?P<mark>\\?%|\^\{?\\circ\}?(?!\s*(?:\\\w+\{)?\s*[CF]\b)|°(?![CF]))|"

@@ -24,15 +24,25 @@ DENIAL_BEFORE = re.compile(
     r"(?:(?:\b(?:can)?not|n['’]t|\bnever|\bno longer|\bunlikely)"
     r"(?: (?:possibly|actually|be|equal|to|exactly|simply)){0,3}"
     r"|\b(?:rather than|instead of|other than|(?:anything|everything) (?:but|except)|nor|rul(?:e[sd]?|ing) out"
-    r"|(?:no way|(?:not|n['’]t) (?:think|believe)|impossible (?:for|that))(?: that)? (?:it|the answer) (?:is|to be)"
-    r"|(?:differs|different) from|(?:wrong|incorrect) (?:answer|value)(?: is)?:?)"
-    r"|\\neq?|\\not *(?:=|in|\\equiv)|[≠∉]|(?<= )!=|(?:不可能|不能|不会|不应|不|并非)(?:是|为|等于)|并非)[ }]*$"
+    r"|(?:(?:no way|(?:not|n['’]t) (?:think|believe))(?: that)?|impossible for"
+    r"|(?:(?:not|n['’]t) (?:true|the case)|false|untrue|impossible) that)"
+    r" (?:(?:it|the \w+) (?:is|to be|equals)|(?:is|can) (?:it|the answer)(?: be)?)"
+    r"|(?:differs?|different|distinct) from|(?:wrong|incorrect) (?:answer|value)(?: is)?:?)"
+    r"|\\neq?|\\not *(?:=|in|\\equiv)|[≠∉]|(?<= )!=|(?:不可能|不能|不会|不应|不|并非)(?:是|为|等于)|并非)[ }]*$",
+    re.IGNORECASE,
 )
 DENIAL_AFTER = re.compile(
     r"[ {]*(?:(?:is|was|would be) (?:wrong|incorrect|impossible|false|ruled out|too (?:large|big|small|high|low))"
     r"|is(?: not|n['’]t) (?:it\b|the answer|correct|right|possible)|can(?:not|['’]t) be (?:the answer|right|correct)"
     r"|does(?: not|n['’]t) work|(?:\\neq?|≠) *[a-zA-Z]\b|是错|不对|不正确)"
 )
+# "One might think 9, but". Neither half denies the box by itself.
+APPEARANCE_BEFORE = re.compile(
+    r"\b(?:(?:might|may|could) (?:think|guess|expect|believe|say|answer)|tempting|naive(?:ly)?"
+    r"|at first (?:sight|glance))\b[^.\n]*$",
+    re.IGNORECASE,
+)
+CONTRAST_AFTER = re.compile(r"[ ,;]*(?:but|however|yet)\b", re.IGNORECASE)
 HYPOTHESIS_BEFORE = re.compile(r"\b(?:[Nn]ote|[Hh]ad|were)\b[^.\n]*\bwould (?:be|have been)\s*$")
 
 # Any talk of a fault. It separates two boxes, though it may be about no fault of the reply's own.

@@ -17,9 +17,10 @@ _DOUBT = (
 _MORE_VALUES = rf"(?:(?:,|\bor\b|或者?)(?: *{_DOUBT})?{_VALUE}){{0,12}}"
 _OFFER_AFTER = re.compile(
     rf" *(?P<listed>(?:(?:[,;，、~]|\\sim|\\pm|(?:to|vs\.?)(?= +\d)){_VALUE}){{0,12}}?)[\s,，.(（{{]*"
-    rf"(?:(?:(?P<both>and)|or|\\lor|\\vee|(?:al)?though|或者?|(?:but )?(?={_DOUBT}))[\s,}}]*(?:{_DOUBT}[\s,}}]*){{0,2}}"
-    rf"(?P<values>{_VALUE}{_MORE_VALUES}))?"
-    r"(?:[.)。）\n]|$|\\\}|(?<=\d )(?=or +\d)|depending|if\b|is (?:also|equally) |(?(both)(?!)|(?(values),|(?!))))",
+    rf"(?:(?:(?P<both>and(?: also)?)|or|\\lor|\\vee|(?:al)?though|或者?|(?:but )?(?={_DOUBT}))"
+    rf"[\s,}}]*(?:{_DOUBT}[\s,}}]*){{0,2}}(?P<values>{_VALUE}{_MORE_VALUES}))?"
+    r"(?:[.)。）\n]|$|\\\}|(?<=\d )(?=(?:or|and) +\d)|depending|if\b|is (?:also|equally) "
+    r"|(?(both)(?!)|(?(values),|(?!))))",
     re.IGNORECASE,
 )
 _OFFER_BEFORE = re.compile(

@@ -56,9 +56,10 @@ def passage_of(text: str) -> Passage:
     whole = Passage(text := own_answer(text), find_boxes(text)[-_MOST_BOXES:])
     kept: list[Box] = []
     for box in whole.boxes:
-        before = whole.before(box)
-        denied = cues.DENIAL_BEFORE.search(before) or cues.DENIAL_AFTER.match(whole.after(box))
-        if denied or (kept and cues.HYPOTHESIS_BEFORE.search(before)):
+        before, after = whole.before(box), whole.after(box)
+        denied = cues.DENIAL_BEFORE.search(before) or cues.DENIAL_AFTER.match(after)
+        only_seems = cues.CONTRAST_AFTER.match(after) and cues.APPEARANCE_BEFORE.search(before)
+        if denied or only_seems or (kept and cues.HYPOTHESIS_BEFORE.search(before)):
             text = text[: box.start] + DENIED.ljust(box.end - box.start) + text[box.end :]
         else:
             kept.append(box)
