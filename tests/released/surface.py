@@ -15,11 +15,11 @@ from mathbench_tasks.paths import include_path
 from mathbench_tasks.suites.common.roles import ROLES
 from mathbench_tasks.suites.common.suite import Suite
 
-EXPORTING = ("mathbench_tasks", "mathbench_tasks.answers", "mathbench_judges")
+EXPORTING = ("mathbench_tasks", "mathbench_tasks.answers", "mathbench_tasks.rewards", "mathbench_judges")
 DOCUMENTED = (
     "data.dataset.Schema", "data.sources.HubFile", "errors.MathbenchError", "items.Problem", "items.Grade",
-    "paths.include_path", "suites.common.final_answers.gold_of", "suites.common.roles.Role",
-    "suites.common.suite.Reading", "suites.common.suite.as_hook",
+    "FinalAnswerTask", "ProofTask", "paths.include_path", "suites.common.final_answers.gold_of",
+    "suites.common.roles.Role", "suites.common.suite.Reading", "suites.common.suite.as_hook",
 )  # fmt: skip
 
 
