@@ -46,8 +46,6 @@ def check_file(
 
 
 def _case(row: Row) -> AnswerCase:
-    if row.misshapen:
-        raise row.error(row.misshapen)
     tolerance = tolerance_of(row, "tolerance")
     if choices := row.texts("choices"):
         row.choice("gold", tuple(ascii_uppercase[: len(choices)].lower()))

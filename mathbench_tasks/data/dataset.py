@@ -36,7 +36,7 @@ def checked_rows(
 ) -> Iterator[tuple[Row, Erratum | None]]:
     """Each row with the erratum applied to it, if any. `count` is how many there must be."""
     places: dict[str, str] = {}
-    for row in read_table(path, (schema.id_column, *schema.columns), published=count is not None):
+    for row in read_table(path, (schema.id_column, *schema.columns), published=count is not None, misshapen=True):
         erratum = _erratum(row, schema.id_column, schema.errata)
         if row.misshapen and not erratum:
             raise row.error(f'"{row.optional(schema.id_column)[:40]}" has {row.misshapen}')

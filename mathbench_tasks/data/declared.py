@@ -134,7 +134,7 @@ def _blaming(task: str, what: str) -> Iterator[None]:
 
 
 def _read(files: Sequence[Path], columns: Sequence[Column]) -> tuple[list[Row], str]:
-    rows = [row for file in files for row in read_table(file, columns)]
+    rows = [row for file in files for row in read_table(file, columns, misshapen=True)]
     for row in rows:
         if row.misshapen:
             raise row.error(f"it has {row.misshapen}")

@@ -19,17 +19,20 @@ _HEAD_LINES = 30
 
 
 def read_table(
-    path: Path, columns: Sequence[Column], limit: int = DATA_LIMIT, *, published: bool = False
+    path: Path, columns: Sequence[Column], limit: int = DATA_LIMIT, *, published: bool = False, misshapen: bool = False
 ) -> Iterator[Row]:
     """The rows of a file that has `columns`. The format is told from the content, not the name.
 
-    A `published` file is pinned, so nobody can mend it, and it is spared the checks for slips of the hand.
+    A `published` file is pinned, so nobody can mend it, and it is spared the checks for slips of the hand. A row with
+    too many or too few cells is an error, unless the caller asks for `misshapen` rows and deals with them itself.
     """
     try:
         empty = True
         for row in _rows(path, columns, limit, published):
             if missing := missing_columns(columns, row.cells):
                 raise row.error(f'no "{missing[0]}". Columns found: {", ".join(row.cells)}')
+            if row.misshapen and not misshapen:
+                raise row.error(row.misshapen)
             empty = False
             yield row
     except OSError as error:

@@ -58,8 +58,6 @@ def _read(path: Path, tasks: Sequence[PlacedTask]) -> dict[str, _Errata]:
     whole_run = tasks[0].folder.manifest().tasks.keys() <= problems.keys()
     errata: dict[str, _Errata] = defaultdict(dict)
     for row in read_table(path, ("id", "gold", "why")):
-        if row.misshapen:
-            raise row.error(row.misshapen)
         problem_id, name = row.label("id"), row.label("task", "")
         meant = [task for task in tasks if name in ("", task.name)]
         owners = [task for task in meant if problem_id in problems[task.name]]

@@ -48,8 +48,6 @@ def plan_replays(plans: Sequence[TaskPlan], fresh: Path) -> dict[str, PlacedTask
 def _file_rows(path: Path, readers: Sequence[TaskPlan]) -> Iterator[tuple[TaskPlan, str, Reply]]:
     id_columns = ("id", *(plan.suite.schema.id_column for plan in readers))
     for row in read_table(path, (id_columns, _TEXT_COLUMNS), RESPONSES_LIMIT):
-        if row.misshapen:
-            raise row.error(row.misshapen)
         problem_id = row.label(next(filter(row.has, id_columns)))
         yield _owner(row, problem_id, readers), problem_id, _reply(row)
 

@@ -23,13 +23,11 @@ def take_marks(sheet: Path, tasks: Sequence[PlacedTask], by: str) -> None:
     """`by` gave the marks of the rows that name nobody."""
     if not tasks:
         raise DataError(f"{sheet} has nothing to mark here: a grader is scored against people's marks already.")
-    rows = list(read_table(sheet, ("id", "mark")))
-    reader = _SheetReader(tasks, {ticket.run for row in rows if (ticket := _ticket(row))})
     taken: dict[Path, dict[tuple[str, str, int], tuple[Row, Mark]]] = defaultdict(dict)
     try:
+        rows = list(read_table(sheet, ("id", "mark")))
+        reader = _SheetReader(tasks, {ticket.run for row in rows if (ticket := _ticket(row))})
         for row in rows:
-            if row.misshapen:
-                raise row.error(row.misshapen)
             if row.label("mark", "") and (task := reader.task_of(row)):
                 mark = reader.mark_of(row, task, by)
                 first_row, first = taken[task.folder.path].setdefault((mark.task, mark.id, mark.sample), (row, mark))

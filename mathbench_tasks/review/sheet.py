@@ -68,7 +68,7 @@ def write_sheet(
 
 def _require_unmarked(path: Path) -> None:
     try:
-        marked = path.is_file() and any(row.label("mark", "") for row in read_table(path, ("mark",)))
+        marked = path.is_file() and any(row.label("mark", "") for row in read_table(path, ("mark",), misshapen=True))
     except DataError:
         return  # not a sheet
     if marked:
