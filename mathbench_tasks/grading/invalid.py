@@ -1,9 +1,8 @@
 """Judgments that arrived but hold no verdict. A few cost the model points, and many mean that the judge is broken."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from mathbench_common.text import one_line
 from mathbench_judges import ReplyStore, aggregate
@@ -60,21 +59,35 @@ def broken_judge(task: PlacedTask, scored: Sequence[Scored]) -> str | None:
     )
 
 
-def without_invalid(suite: Suite, scored: Sequence[Scored]) -> list[Scored] | None:
-    """The problems as the valid judgments alone score them, less any response that has only invalid ones.
+def has_invalid(grade: Grade) -> bool:
+    """Whether an invalid judgment went into the score. None does under a person's mark."""
+    return not grade.marked_by and any(vote.value is None for vote in grade.votes)
 
-    None if no invalid judgment counts.
-    """
+
+def without_invalid(suite: Suite, scored: Sequence[Scored]) -> list[Scored] | None:
+    """The problems as the valid judgments alone score them, less any response that has only invalid ones."""
+    return _with_other_votes(suite, scored, lambda votes: tuple(vote for vote in votes if vote.value is not None))
+
+
+def with_invalid_as_full_marks(suite: Suite, scored: Sequence[Scored]) -> list[Scored] | None:
+    return _with_other_votes(
+        suite, scored, lambda votes: tuple(replace(vote, value=1.0) if vote.value is None else vote for vote in votes)
+    )
+
+
+def _with_other_votes(
+    suite: Suite, scored: Sequence[Scored], change: Callable[[tuple[Vote, ...]], tuple[Vote, ...]]
+) -> list[Scored] | None:
+    """None if no invalid judgment counts. A response that `change` leaves no vote is left out."""
+
+    def regraded(problem: Problem, grade: Grade) -> Grade | None:
+        if not has_invalid(grade):
+            return grade
+        return settled_by(suite, problem, grade, votes) if (votes := change(grade.votes)) else None
+
     if all(vote.value is not None for vote in counted_votes(suite, scored)):
         return None
-    return rescored(suite.run_hook, scored, partial(_by_valid_votes, suite))
-
-
-def _by_valid_votes(suite: Suite, problem: Problem, grade: Grade) -> Grade | None:
-    valid = tuple(vote for vote in grade.votes if vote.value is not None)
-    if grade.marked_by or len(valid) == len(grade.votes):
-        return grade
-    return settled_by(suite, problem, grade, valid) if valid else None
+    return rescored(suite.run_hook, scored, regraded)
 
 
 def settled_by(suite: Suite, problem: Problem, grade: Grade, votes: tuple[Vote, ...]) -> Grade:

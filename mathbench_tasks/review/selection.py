@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mathbench_tasks.answers import same_answer
+from mathbench_tasks.grading.invalid import has_invalid
 from mathbench_tasks.items import Grade, Problem, Status
 from mathbench_tasks.runs.marks import draw_place
 from mathbench_tasks.runs.run import Run, TaskRun
@@ -46,7 +47,7 @@ def _doubt(grade: Grade | None) -> str | None:
         return "not graded"
     if grade.marked_by:
         return None
-    if any(vote.value is None for vote in grade.votes):
+    if has_invalid(grade):
         return "invalid judgment"
     if grade.disputed:
         return "disputed judgment"

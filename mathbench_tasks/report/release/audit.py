@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
+from mathbench_tasks.grading.invalid import MOST_INVALID
 from mathbench_tasks.scores.graded import Graded, Score, full_scale, tidy
-
-_FEWEST_VALID = 0.8
 
 
 def audit_of(graded: Graded) -> dict[str, Score]:
@@ -30,5 +29,5 @@ def audit_of(graded: Graded) -> dict[str, Score]:
 def broken_judge_cautions(graded: Graded) -> Iterator[str]:
     """Grading refuses such a score unless it is told to allow it, but version 0.1 did not."""
     valid = None if graded.suite.tests_a_grader else graded.value("judge_valid_rate")
-    if valid is not None and valid < _FEWEST_VALID:
+    if valid is not None and valid < 1 - MOST_INVALID:
         yield f"Only {valid:.0%} of the judgments are valid, so the score may say more of the judge than of the model."
