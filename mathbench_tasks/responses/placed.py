@@ -36,7 +36,7 @@ class PlacedTask:
         return self.suite.task
 
     def samples(self) -> Iterator[tuple[Problem, int]]:
-        return ((problem, sample) for problem in self.problems for sample in range(self.record.samples_of(problem.id)))
+        return self.record.each_sample(self.problems)
 
     def saved(self) -> ResponseStore:
         """Reads every saved line. A folder that holds another model's run is an error."""

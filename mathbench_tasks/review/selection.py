@@ -25,9 +25,8 @@ class ReviewItem:
 
 def review_items(run: Run, task: TaskRun) -> Iterator[ReviewItem]:
     grades = {item.problem.id: item.grades for item in task.scored}
-    for problem in task.problems:
-        for sample in range(task.record.samples_of(problem.id)):
-            yield ReviewItem(run, task, problem, sample, grades[problem.id][sample] if problem.id in grades else None)
+    for problem, sample in task.record.each_sample(task.problems):
+        yield ReviewItem(run, task, problem, sample, grades[problem.id][sample] if problem.id in grades else None)
 
 
 def spot_check(items: Sequence[ReviewItem], size: int, seed: int) -> list[ReviewItem]:

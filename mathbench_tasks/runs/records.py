@@ -1,6 +1,6 @@
 """What a run's manifest holds. This is stored, so a field may be added but never changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from mathbench_common.files import digest
 from mathbench_common.redaction import is_secret, redact
 from mathbench_tasks.errors import RunError
-from mathbench_tasks.items import DataRecord
+from mathbench_tasks.items import DataRecord, Problem
 from mathbench_tasks.policy import GateRule
 
 FORMAT = 2
@@ -226,6 +226,9 @@ class TaskRecord(Record):
 
     def samples_of(self, problem_id: str) -> int:
         return self.fewer_samples.get(problem_id, self.samples)
+
+    def each_sample(self, problems: Iterable[Problem]) -> Iterator[tuple[Problem, int]]:
+        return ((problem, sample) for problem in problems for sample in range(self.samples_of(problem.id)))
 
 
 class Manifest(Record):

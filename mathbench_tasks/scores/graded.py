@@ -144,7 +144,7 @@ def pools(tasks: Iterable[TaskRun]) -> dict[str, list[TaskRun]]:
 def why_no_score(task: TaskRun) -> str:
     if task.summary and task.record.stopped_early and (gate := task.record.gate):
         return f"stopped early by the gate, after {gate.draws:,} of {gate.planned:,} generations. {TOP_UP}"
-    wanted = [(problem, sample) for problem in task.problems for sample in range(task.record.samples_of(problem.id))]
+    wanted = list(task.record.each_sample(task.problems))
     if missing := sum(task.response(problem, sample) is None for problem, sample in wanted):
         return f"incomplete: {missing:,} of its {len(wanted):,} responses are not generated"
     return "incomplete: its responses are saved but not graded; `mathbench grade` finishes it, or says what stops it"

@@ -6,7 +6,6 @@ from textwrap import shorten
 from typing import Any
 
 from mathbench_common.files import digest
-from mathbench_common.redaction import redact
 from mathbench_tasks.config.catalog import catalog
 from mathbench_tasks.errors import some
 from mathbench_tasks.report.calibration import Correction
@@ -28,8 +27,6 @@ def facts(task: TaskRun) -> dict[str, Any]:
     found["golds"] = {name: own.model_dump(exclude={"published_details"}) for name, own in task.record.golds.items()}
     if task.summary:
         found |= task.summary.model_dump(mode="json", include=_SUMMARY_FACTS)
-        judges = found["grading"]["judges"]
-        found["grading"]["judges"] = {label: redact(identity) for label, identity in judges.items()}
     return found
 
 
